@@ -1,0 +1,1 @@
+"""Heart rate, beats and HRV from raw PPG, once a second."""

@@ -1,0 +1,1 @@
+"""Causal signal processing, one second at a time."""

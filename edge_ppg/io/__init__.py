@@ -1,0 +1,1 @@
+"""Files and recordings in; terminal, JSON Lines and CSV out."""

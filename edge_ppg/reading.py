@@ -1,0 +1,60 @@
+"""What the monitor reports each second, and the reasons a value can be missing."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Reason(StrEnum):
+    """Why a value is withheld."""
+
+    WARMING_UP = "warming_up"
+    NO_PULSE = "no_pulse"
+    GAP = "gap"
+    CLIPPED = "clipped"
+    MOTION = "motion"
+    POOR_SIGNAL = "poor_signal"
+
+    @property
+    def explanation(self) -> str:
+        """The reason in words for a person."""
+        return _EXPLANATIONS[self]
+
+
+_EXPLANATIONS = {
+    Reason.WARMING_UP: "collecting enough signal",
+    Reason.NO_PULSE: "no pulse found; is the sensor on the skin?",
+    Reason.GAP: "samples were lost",
+    Reason.CLIPPED: "the sensor is at the end of its range",
+    Reason.MOTION: "too much movement",
+    Reason.POOR_SIGNAL: "the pulse is too unclear",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One second's results. A value that cannot be trusted is None, and `withheld` says why."""
+
+    time_s: int
+    heart_rate_bpm: float | None
+    beats_s: list[float]
+    rmssd_ms: float | None
+    sdnn_ms: float | None
+    quality: float
+    withheld: dict[str, Reason] = field(default_factory=dict)
+    time_utc: datetime | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The reading as plain JSON types. `time_utc` is present only if the source has a clock."""
+        times: dict[str, Any] = {"time_s": self.time_s}
+        if self.time_utc is not None:
+            times["time_utc"] = self.time_utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return times | {
+            "heart_rate_bpm": self.heart_rate_bpm,
+            "beats_s": list(self.beats_s),
+            "rmssd_ms": self.rmssd_ms,
+            "sdnn_ms": self.sdnn_ms,
+            "quality": self.quality,
+            "withheld": {name: reason.value for name, reason in self.withheld.items()},
+        }

@@ -1,0 +1,1 @@
+"""Model bundles and the int8 interpreter."""

@@ -1,0 +1,1 @@
+"""Networks, data and recipes. Never imported on the device."""

@@ -1,0 +1,1 @@
+"""Trained float weights in, checked int8 bundles out."""

@@ -1,0 +1,1 @@
+"""Radio in, timed samples out."""
