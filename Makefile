@@ -1,0 +1,32 @@
+# Each target sets up what it needs in .venv. To choose the interpreter: make test PYTHON=python3.13
+PYTHON ?= python3
+BIN := .venv/bin
+# Set-up reports on stderr, so that `make demo | jq` receives only readings.
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check >&2
+
+.PHONY: demo test lint
+
+demo: .venv/installed-plain
+	@$(BIN)/edge-ppg run demo
+
+test: .venv/installed-extras
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The target is pip, not python: a venv that failed halfway has only the latter.
+$(BIN)/pip:
+	@$(PYTHON) -m venv .venv
+
+.venv/installed-plain: pyproject.toml | $(BIN)/pip
+	@echo "Installing edge-ppg into .venv" >&2
+	@$(INSTALL) --quiet --editable .
+	@touch $@
+
+.venv/installed-extras: pyproject.toml | $(BIN)/pip
+	@$(INSTALL) --editable '.[all]'
+	@touch $@ .venv/installed-plain
