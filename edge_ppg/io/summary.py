@@ -1,0 +1,52 @@
+"""What a run's readings add up to."""
+
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from edge_ppg.io.wording import HEART_RATE, QUANTITIES
+from edge_ppg.reading import Reading, Reason
+
+
+@dataclass
+class Tally:
+    """The seconds that one quantity spent at each value, and withheld for each reason."""
+
+    shown_s: Counter[float] = field(default_factory=Counter)
+    withheld_s: Counter[Reason] = field(default_factory=Counter)
+
+    def percentile(self, percent: float) -> float:
+        """The lowest shown value that this share of the shown values does not exceed."""
+        values = sorted(self.shown_s)
+        up_to_s = list(accumulate(self.shown_s[value] for value in values))
+        return values[bisect_left(up_to_s, percent * up_to_s[-1] / 100)]
+
+
+class Summary:
+    """Values are counted at the precision they are displayed, so memory does not grow with time."""
+
+    def __init__(self) -> None:
+        self.duration_s = 0
+        self.beat_count = 0
+        self.tallies = {quantity: Tally() for quantity in QUANTITIES}
+
+    def add(self, reading: Reading) -> None:
+        self.duration_s += 1
+        self.beat_count += len(reading.beats_s)
+        for quantity, tally in self.tallies.items():
+            value = getattr(reading, quantity.field)
+            if value is None:
+                tally.withheld_s[reading.withheld[quantity.field]] += 1
+            else:
+                tally.shown_s[round(value, quantity.decimals)] += 1
+
+    def warning(self) -> str | None:
+        """Why none of the readings held a heart rate, if that is so."""
+        tally = self.tallies[HEART_RATE]
+        if tally.shown_s or not self.duration_s:
+            return None
+        for reason, _ in tally.withheld_s.most_common():
+            if reason is not Reason.WARMING_UP:
+                return f"no heart rate in {self.duration_s} s of signal: {reason.explanation}"
+        return f"{self.duration_s} s of signal is too short for a heart rate"

@@ -1,0 +1,96 @@
+"""The live view: the pulse, the latest values, and why any is withheld."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from edge_ppg.io.terminal.trace import draw_trace
+from edge_ppg.io.wording import HEART_RATE, QUANTITIES, clock_time, printable
+from edge_ppg.reading import Reading, Reason
+
+_FRAMES_PER_S = 4
+_STALE_AFTER_S = 3
+_MAX_COLUMNS = 120
+_MAX_TRACE_ROWS = 8
+_TRACE_S = 8  # the length of `Monitor.pulse_trace`
+_TRACE_COLUMNS_PER_S = 10  # any fewer, and a fast pulse is a blur
+
+
+@dataclass(frozen=True)
+class _Latest:
+    reading: Reading
+    trace: np.ndarray
+    caption: str
+    arrival_s: float
+
+
+class SourcePanel:
+    """One source's part of the screen. `update` only stores: drawing happens on the view's own thread."""
+
+    def __init__(self, title: str) -> None:
+        self._title = printable(title)
+        self._latest: _Latest | None = None
+
+    def update(self, reading: Reading, trace: np.ndarray, caption: str = "") -> None:
+        self._latest = _Latest(reading, trace.copy(), printable(caption), time.monotonic())
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        latest = self._latest
+        heading = Text.assemble((self._title, "bold"))
+        if latest is None:
+            yield heading.append("  waiting for samples", "yellow")
+            return
+        heading.append(f"  {clock_time(latest.reading.time_s)}  ")
+        age_s = time.monotonic() - latest.arrival_s
+        if age_s > _STALE_AFTER_S:  # a frozen number would pass for a current one
+            yield heading.append(f"no samples for {age_s:.0f} s", "yellow")
+            return
+        heading.append(latest.caption, "cyan")
+        values = _values(latest.reading)
+        text_rows = len(console.render_lines(Group(heading, values), options.update(height=None)))
+        trace_rows = min(_MAX_TRACE_ROWS, (options.height or console.height) - text_rows - 2)
+        yield heading
+        if trace_rows > 0:
+            yield _pulse(latest, age_s, min(options.max_width, _MAX_COLUMNS), trace_rows, options.ascii_only)
+        yield values
+
+
+def live_view(console: Console, *panels: SourcePanel) -> Live:
+    """A context in which the panels are redrawn in place. Leaving it clears them and restores the cursor."""
+    return Live(
+        Group(*panels),
+        console=console,
+        refresh_per_second=_FRAMES_PER_S,
+        transient=True,
+        vertical_overflow="crop",
+    )
+
+
+def _pulse(latest: _Latest, age_s: float, columns: int, rows: int, ascii_only: bool) -> Text:
+    trace = latest.trace
+    if latest.reading.withheld.get(HEART_RATE.field) is Reason.NO_PULSE:
+        trace = np.zeros_like(trace)  # stretched to full height, noise looks like a pulse
+    # The newest second slides in while the next is being collected.
+    per_s = len(trace) / _TRACE_S
+    end = len(trace) - round(per_s * max(0, 1 - age_s))
+    length = round(per_s * min(_TRACE_S - 1, columns / _TRACE_COLUMNS_PER_S))
+    lines = draw_trace(trace[end - length : end], columns, rows, ascii_only=ascii_only)
+    return Text("\n".join(["", *lines, ""]), "dim" if latest.reading.heart_rate_bpm is None else "green")
+
+
+def _values(reading: Reading) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for quantity in QUANTITIES:
+        value = getattr(reading, quantity.field)
+        if value is None:
+            table.add_row(quantity.label, Text(reading.withheld[quantity.field].explanation, "yellow"))
+        else:
+            table.add_row(quantity.label, Text(quantity.with_unit(value), "bold"))
+    return table

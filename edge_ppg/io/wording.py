@@ -1,0 +1,40 @@
+"""How values, times and names are put to a person."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number in a `Reading`."""
+
+    field: str
+    label: str
+    unit: str = ""
+    decimals: int = 0
+
+    def digits(self, value: float) -> str:
+        return f"{value:.{self.decimals}f}"
+
+    def with_unit(self, value: float) -> str:
+        return f"{self.digits(value)} {self.unit}".rstrip()
+
+
+HEART_RATE = Quantity("heart_rate_bpm", "Heart rate", "bpm")
+QUANTITIES = (
+    HEART_RATE,
+    Quantity("rmssd_ms", "HRV RMSSD", "ms"),
+    Quantity("sdnn_ms", "HRV SDNN", "ms"),
+    Quantity("quality", "Quality", decimals=2),
+)
+
+
+def clock_time(duration_s: int) -> str:
+    """Such as 0:07 or 25:00:07."""
+    minutes, seconds = divmod(duration_s, 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def printable(text: str) -> str:
+    """The text on one line, with anything that a terminal would obey spelled out as an escape."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

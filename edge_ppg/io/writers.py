@@ -1,0 +1,55 @@
+"""Readings as JSON Lines or CSV.
+
+A writer takes `Reading.to_dict()`, to which the caller may add keys. It flushes every line, which costs
+little beside making the reading, so a reader never waits for a line or finds half of one.
+"""
+
+import csv
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TextIO
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Writer(Protocol):
+    def write(self, record: Mapping[str, Any]) -> None: ...
+
+
+class JsonLinesWriter:
+    """One JSON object a line."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        self._stream.write(json.dumps(record) + "\n")
+        self._stream.flush()
+
+
+class CsvWriter:
+    """A header from the first record's keys, then one row a record. A withheld value is an empty cell."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._rows: csv.DictWriter[str] | None = None
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        if self._rows is None:
+            self._rows = csv.DictWriter(self._stream, list(record), lineterminator="\n")
+            self._rows.writeheader()
+        self._rows.writerow({name: _cell(value) for name, value in record.items()})
+        self._stream.flush()
+
+
+WRITERS: dict[str, Callable[[TextIO], Writer]] = {"jsonl": JsonLinesWriter, "csv": CsvWriter}
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    if isinstance(value, dict):
+        return " ".join(f"{key}={item}" for key, item in value.items())
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return f"'{value}"  # a spreadsheet would run it as a formula
+    return value
