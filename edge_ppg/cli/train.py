@@ -1,0 +1,37 @@
+"""`edge-ppg train`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from edge_ppg.training.environment import prepare_tensorflow
+from edge_ppg.training.heart_rate.settings import Settings
+
+
+@click.group()
+def train() -> None:
+    """Train a model's float weights. Needs the `train` extra."""
+
+
+@train.command("heart-rate", context_settings={"show_default": True})
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), default="runs/heart-rate", help="Folder for the weights."
+)
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=Settings.seed, help="Seeds the data and weights.")
+@click.option(
+    "--episodes",
+    type=click.IntRange(1),
+    default=Settings.episodes,
+    help="Simulated two-minute recordings. Each takes 0.36 MB of disk until the run ends.",
+)
+@click.option("--steps", type=click.IntRange(1), default=Settings.steps, help="Batches to train on.")
+def heart_rate(out: Path, seed: int, episodes: int, steps: int) -> None:
+    """Train the heart-rate network on simulation. If it is stopped, the same command goes on from there."""
+    prepare_tensorflow("Training")
+    from edge_ppg.training.heart_rate.recipe import train as run_recipe
+
+    scores = run_recipe(out, Settings(seed, episodes, steps))
+    click.echo("On simulated episodes not trained on: " + ", ".join(f"{name} {value}" for name, value in scores.items()))
+    weights, bundle = shlex.quote(str(out)), shlex.quote(str(out / "bundle"))
+    click.echo(f"To make a bundle: python -m export --target pi --weights {weights} --out {bundle}")

@@ -1,0 +1,36 @@
+"""An IIR filter over fixed-size blocks, as one matrix product with its state."""
+
+import numpy as np
+
+
+def block_matrix(sections: np.ndarray, block_length: int) -> np.ndarray:
+    """The matrix M with [inputs, state] @ M = [outputs, next state], for scipy-style second-order sections.
+
+    Its rows are the filter's responses to each input sample and each state variable alone.
+    """
+    basis = np.eye(block_length + 2 * len(sections))
+    signal, state = basis[:block_length], basis[block_length:]
+    for index, (b0, b1, b2, _, a1, a2) in enumerate(sections):
+        first, second = state[2 * index], state[2 * index + 1]
+        for step in range(block_length):
+            entering = signal[step].copy()
+            signal[step] = leaving = b0 * entering + first
+            first, second = b1 * entering - a1 * leaving + second, b2 * entering - a2 * leaving
+        state[2 * index], state[2 * index + 1] = first, second
+    return np.ascontiguousarray(basis.T)
+
+
+class BlockFilter:
+    """Equal to `scipy.signal.sosfilt` with its state carried over. It starts at rest, at level zero."""
+
+    def __init__(self, matrix: np.ndarray, rows: int) -> None:
+        self._matrix = matrix
+        self._block_and_state = np.zeros((rows, len(matrix)))
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        """Filter the next block, of shape (rows, block_length)."""
+        length = block.shape[1]
+        self._block_and_state[:, :length] = block
+        result = self._block_and_state.dot(self._matrix)
+        self._block_and_state[:, length:] = result[:, length:]
+        return result[:, :length]

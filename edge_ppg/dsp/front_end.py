@@ -1,0 +1,105 @@
+"""Raw seconds in; filtered histories on the fixed grid out. Every estimator reads from here."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_ppg.channels import ACCELERATION_CHANNELS, OPTICAL_CHANNELS
+from edge_ppg.dsp.block_filter import BlockFilter, block_matrix
+from edge_ppg.dsp.channel_mixer import ChannelMixer
+from edge_ppg.dsp.repair import Damage, Fault, Repairer
+from edge_ppg.dsp.resampler import GRID_RATE_HZ, Resampler
+from edge_ppg.dsp.ring_buffer import RingBuffer
+
+WINDOW_S = 8
+WINDOW_RATE_HZ = 25
+WINDOW_LENGTH = WINDOW_S * WINDOW_RATE_HZ
+_DECIMATION = GRID_RATE_HZ // WINDOW_RATE_HZ
+_HISTORY_LENGTH = (WINDOW_S + 1) * GRID_RATE_HZ
+_UNUSABLE = (Damage.LONG_GAP, Damage.FLAT, Damage.CLIPPED)
+
+
+@dataclass(frozen=True)
+class Filters:
+    """The low-pass and high-pass filters on the grid, ready to apply."""
+
+    low_pass: np.ndarray
+    high_pass: np.ndarray
+    delay_s: float
+
+    @classmethod
+    def from_sections(cls, sections: Mapping[str, Sequence[Sequence[float]]]) -> "Filters":
+        """Build from second-order sections, as a bundle's manifest holds them."""
+        low_pass = block_matrix(np.array(sections["low_pass"]), GRID_RATE_HZ)
+        impulse_response = low_pass[0, :GRID_RATE_HZ]
+        delay_s = float(impulse_response @ np.arange(GRID_RATE_HZ)) / GRID_RATE_HZ
+        return cls(low_pass, block_matrix(np.array(sections["high_pass"]), GRID_RATE_HZ), delay_s)
+
+
+class FrontEnd:
+    """Repairs, resamples, filters and mixes."""
+
+    def __init__(self, rate_hz: float, channels: Sequence[str], filters: Filters) -> None:
+        optical = [name for name in OPTICAL_CHANNELS if name in channels]
+        names = optical + [name for name in ACCELERATION_CHANNELS if name in channels]
+        self._columns = np.array([channels.index(name) for name in names])
+        self._optical_rows = len(optical)
+        self._repair = Repairer(rate_hz, len(names), len(optical))
+        self._resample = Resampler(rate_hz, len(names))
+        self._low_pass = BlockFilter(filters.low_pass, len(names))
+        self._high_pass = BlockFilter(filters.high_pass, len(names))
+        self._smooth = RingBuffer(len(optical), _HISTORY_LENGTH)
+        self._band = RingBuffer(len(names), _HISTORY_LENGTH)
+        self._all_faults: deque[Fault] = deque()
+
+        self.mixer = ChannelMixer(optical)
+        self.axis_count = len(names) - len(optical)
+        self.time_s = 0
+        self.delay_s = self._resample.delay_s + filters.delay_s
+        """How far the histories lag the input."""
+        self.faults: list[Fault] = []
+        """Damage within the window, in the channels in use."""
+        self.optical_window = np.zeros((len(optical), WINDOW_LENGTH))
+        """Each optical channel over the window, band-passed."""
+
+    def advance(self, second: np.ndarray) -> None:
+        """Take the next second, of shape (n, channels)."""
+        repaired, faults = self._repair(second.T.take(self._columns, axis=0))
+        smooth = self._low_pass(self._resample(repaired))
+        self._smooth.append(smooth[: self._optical_rows])
+        self._band.append(self._high_pass(smooth))
+        self.time_s += 1
+
+        self._all_faults.extend(faults)
+        while self._all_faults and self._all_faults[0].end_s <= self.time_s - WINDOW_S:
+            self._all_faults.popleft()
+        damaged_s = [0.0] * self._optical_rows
+        for fault in self._all_faults:
+            if fault.damage in _UNUSABLE:
+                damaged_s[fault.row] += fault.end_s - fault.start_s
+        self.optical_window = self._decimated(WINDOW_LENGTH)[: self._optical_rows].copy()
+        self.mixer.update(self.optical_window, damaged_s)
+        self.faults = [fault for fault in self._all_faults if fault.row in self.mixer.rows]
+
+    def damaged_s(self, damage: Damage, last_s: float = WINDOW_S) -> float:
+        """How much of the last `last_s` seconds has this damage, averaged over the channels in use."""
+        since_s = self.time_s - last_s
+        spans_s = (f.end_s - max(f.start_s, since_s) for f in self.faults if f.damage is damage and f.end_s > since_s)
+        return sum(spans_s) / len(self.mixer.rows)
+
+    def band_pulse(self, count: int) -> np.ndarray:
+        """The newest `count` grid samples of the mix, band-passed. Either polarity."""
+        return self.mixer.weights.dot(self._band.latest(count)[: self._optical_rows])
+
+    def smooth_pulse(self, count: int) -> np.ndarray:
+        """The same with the low-pass alone, which leaves the baseline in but does not bend the wave."""
+        return self.mixer.weights.dot(self._smooth.latest(count))
+
+    def acceleration_g(self, count: int) -> np.ndarray:
+        """The newest `count` samples of each axis at the window's rate, band-passed."""
+        return self._decimated(count)[self._optical_rows :]
+
+    def _decimated(self, count: int) -> np.ndarray:
+        return self._band.latest(count * _DECIMATION)[:, _DECIMATION - 1 :: _DECIMATION]

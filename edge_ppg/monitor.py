@@ -1,0 +1,103 @@
+"""Samples in, one reading a second out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge_ppg.channels import check_layout
+from edge_ppg.dsp.front_end import Filters, FrontEnd
+from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.errors import InputError
+from edge_ppg.estimators.beats import BeatEstimator
+from edge_ppg.estimators.heart_rate import RateEstimate, RateTracker
+from edge_ppg.estimators.hrv import HRV_WINDOW_S, VariabilityEstimator
+from edge_ppg.estimators.shown_rate import RateJudge
+from edge_ppg.reading import Reading, Reason
+from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
+
+
+class Monitor:
+    """Turns a stream of raw samples into readings, causally and in constant memory.
+
+    `rate_hz` is from 20 to 2,000 and need not be whole. `channels` names the columns: at least one of `green`,
+    `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`, `acc_y` and
+    `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped models.
+
+    >>> from edge_ppg.simulation import Scenario, simulate
+    >>> band = simulate(Scenario(duration_s=10, heart_rate_bpm=72, variability=0))
+    >>> round(Monitor(band.rate_hz, band.channels).push(band.samples)[-1].heart_rate_bpm)
+    72
+    """
+
+    def __init__(self, rate_hz: float, channels: Sequence[str], bundle: str | Path | None = None) -> None:
+        self.rate_hz = float(rate_hz)
+        self.channels = channels if isinstance(channels, str) else tuple(channels)
+        check_layout(self.rate_hz, self.channels)
+        contents = Bundle.load(DEFAULT_BUNDLE if bundle is None else bundle)
+        self._filters = Filters.from_sections(contents.filters)
+        self._model = contents.model("heart_rate")
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all samples so far, as for a new recording."""
+        self._seconds = SecondCollector(self.rate_hz, len(self.channels))
+        self._front_end = FrontEnd(self.rate_hz, self.channels, self._filters)
+        self._tracker = RateTracker(self._front_end, self._model)
+        self._beats = BeatEstimator(self._front_end)
+        self._judge = RateJudge(self._front_end)
+        self._variability = VariabilityEstimator()
+
+    def push(self, samples: ArrayLike) -> list[Reading]:
+        """Add any number of samples, of shape (n, len(channels)), and return a reading for each second completed.
+
+        NaN marks a lost sample. A single channel may also come as a flat array.
+        """
+        block = np.asarray(samples)
+        if block.ndim != 2 or block.shape[1] != len(self.channels) or block.dtype.kind not in "fiu":
+            block = self._as_block(block)
+        return [self._read(second) for second in self._seconds.push(block)]
+
+    def pulse_trace(self) -> np.ndarray:
+        """The last 8 s of the pulse at 25 Hz, band-passed and upright, for display."""
+        return self._beats.sign * self._front_end.mixer.weights.dot(self._front_end.optical_window)
+
+    def _as_block(self, samples: np.ndarray) -> np.ndarray:
+        width = len(self.channels)
+        if not (samples.shape[1:] == (width,) or (samples.ndim == 1 and (width == 1 or samples.size == 0))):
+            raise InputError(f"samples must have shape (n, {width}), one column per channel, not {samples.shape}")
+        try:
+            return samples.astype(float).reshape(-1, width)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"samples must be numbers: {error}") from error
+
+    def _read(self, second: np.ndarray) -> Reading:
+        self._front_end.advance(second)
+        time_s = self._front_end.time_s
+        estimate = self._tracker.update()
+        beats = self._beats.update(estimate)
+        rate = self._judge.update(estimate, beats)
+        variability = self._variability.update(time_s, beats.intervals)
+
+        withheld = {}
+        if isinstance(rate, Reason):
+            withheld["heart_rate_bpm"], variability = rate, None
+        if variability is None:
+            withheld["rmssd_ms"] = withheld["sdnn_ms"] = self._why_no_variability(rate, estimate)
+        has_signal = rate not in (Reason.NO_PULSE, Reason.GAP)
+        return Reading(
+            time_s=time_s,
+            heart_rate_bpm=None if isinstance(rate, Reason) else round(rate, 1),
+            beats_s=[round(beat_s, 4) for beat_s in beats.beats_s],
+            rmssd_ms=None if variability is None else round(variability.rmssd_ms, 1),
+            sdnn_ms=None if variability is None else round(variability.sdnn_ms, 1),
+            quality=round(has_signal * beats.likeness * estimate.pulse_probability, 2),
+            withheld=withheld,
+        )
+
+    def _why_no_variability(self, rate: float | Reason, estimate: RateEstimate) -> Reason:
+        if isinstance(rate, Reason):
+            return rate
+        is_early = self._front_end.time_s < HRV_WINDOW_S
+        return self._judge.hindrance(estimate) or (Reason.WARMING_UP if is_early else Reason.POOR_SIGNAL)

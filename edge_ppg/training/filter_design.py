@@ -1,0 +1,15 @@
+"""Designs the front end's filters. The coefficients travel with the weights, so the device needs no design code."""
+
+from scipy import signal
+
+from edge_ppg.dsp.resampler import GRID_RATE_HZ
+
+
+def design_filters() -> dict[str, list[list[float]]]:
+    """Butterworth second-order sections for the grid rate."""
+    return {
+        # Fourth order, because the heart-rate window takes every fourth sample of it.
+        "low_pass": signal.butter(4, 8.0, "lowpass", fs=GRID_RATE_HZ, output="sos").tolist(),
+        # Third order, because breathing moves a wrist's baseline by many times the pulse.
+        "high_pass": signal.butter(3, 0.45, "highpass", fs=GRID_RATE_HZ, output="sos").tolist(),
+    }

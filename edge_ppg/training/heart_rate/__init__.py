@@ -1,0 +1,1 @@
+"""The heart-rate recipe: simulated episodes, the network and its training."""

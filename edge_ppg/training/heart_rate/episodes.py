@@ -1,0 +1,79 @@
+"""Training episodes: simulated recordings passed through the same front end as live samples."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from edge_ppg.channels import GREEN_CHANNELS
+from edge_ppg.dsp.front_end import WINDOW_S, Filters, FrontEnd
+from edge_ppg.dsp.rate_belief import RATES_BPM
+from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatures
+from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.simulation import simulate
+from edge_ppg.training.heart_rate.scenarios import random_scenario
+from edge_ppg.training.heart_rate.sensor_faults import degrade
+
+EPISODE_S = 120
+FEATURE_STEPS = 255
+"""Features are stored as bytes, which is also the precision that the int8 network gets."""
+
+
+class Episode(NamedTuple):
+    """One row per second."""
+
+    features: np.ndarray
+    rate_bpm: np.ndarray
+    has_pulse: np.ndarray
+    """False where no rate should be given."""
+
+
+def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
+    """The episode that belongs to a seed."""
+    rng = np.random.default_rng(seed)
+    recording = simulate(random_scenario(rng, EPISODE_S), rng)
+    has_pulse = recording.on_wrist.copy()
+    green_count = sum(name in GREEN_CHANNELS for name in recording.channels)
+    degrade(rng, recording.samples[:, :green_count], recording.rate_hz, has_pulse)
+
+    front_end = FrontEnd(recording.rate_hz, recording.channels, filters)
+    extract = RateFeatures(front_end)
+    features = []
+    for second in SecondCollector(recording.rate_hz, len(recording.channels)).push(recording.samples):
+        front_end.advance(second)
+        features.append(extract())
+
+    time_s = np.arange(1, EPISODE_S + 1)
+    rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), WINDOW_S)
+    absent_s = 1 - has_pulse.reshape(EPISODE_S, -1).mean(axis=1)
+    has_just_gone = np.convolve(absent_s, np.ones(2))[:EPISODE_S] > 1.4
+    is_mostly_gone = np.convolve(absent_s, np.ones(WINDOW_S))[:EPISODE_S] > 0.55 * np.minimum(time_s, WINDOW_S)
+    return Episode(
+        features=np.rint(np.array(features) * FEATURE_STEPS).astype(np.uint8),
+        rate_bpm=np.minimum(rate_bpm, RATES_BPM[-1]),
+        has_pulse=~(has_just_gone | is_mostly_gone | (rate_bpm > RATES_BPM[-1] + 3)),
+    )
+
+
+def episode_store(path: Path, count: int, seed: int, filters: Filters) -> Episode:
+    """`count` episodes, stacked along a first axis and mapped from disk. An interrupted build goes on."""
+    record = np.dtype(
+        [
+            ("features", np.uint8, (EPISODE_S, len(CANDIDATES_BPM), FEATURE_COUNT)),
+            ("rate_bpm", np.float32, EPISODE_S),
+            ("has_pulse", bool, EPISODE_S),
+            ("is_written", bool),
+        ],
+        align=True,
+    )
+    store = np.lib.format.open_memmap(path, "r+" if path.exists() else "w+", record, (count,))
+    missing = np.flatnonzero(~store["is_written"]).tolist()
+    for index in tqdm(missing, "simulating", total=count, initial=count - len(missing), unit="episode"):
+        store[index] = (*make_episode((seed, index), filters), True)
+    return Episode(*(np.asarray(store[name]) for name in Episode._fields))
+
+
+def stacked_episodes(seed: int, indices: range, filters: Filters) -> Episode:
+    """A few episodes in memory, stacked along a first axis."""
+    return Episode(*map(np.stack, zip(*(make_episode((seed, index), filters) for index in indices), strict=True)))

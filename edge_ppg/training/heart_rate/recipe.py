@@ -1,0 +1,95 @@
+"""Trains the heart-rate network on simulation alone."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from edge_ppg.dsp.front_end import WINDOW_S, Filters
+from edge_ppg.dsp.rate_belief import RATES_BPM
+from edge_ppg.training.filter_design import design_filters
+from edge_ppg.training.heart_rate.episodes import EPISODE_S, Episode, episode_store, stacked_episodes
+from edge_ppg.training.heart_rate.network import build_network
+from edge_ppg.training.heart_rate.playback import Outputs, Playback, play_through
+from edge_ppg.training.heart_rate.settings import Settings
+from edge_ppg.training.run import TrainingRun
+from edge_ppg.training.weights import save_weights
+
+_BATCH_SIZE = 96
+_PEAK_LEARNING_RATE = 3e-3
+_TARGET_WIDTH_BPM = 1.0
+_TARGET_FLOOR = 1e-3  # keeps every rate within reach of new evidence, and the logits within int8's range
+_WRONG_BELIEF_SHARE = 0.004  # teaches the network to let go of a track that the evidence has left
+_PULSELESS_RATE_WEIGHT = 0.3  # teaches it to carry a belief across a gap
+_VALIDATION_EPISODES = 300
+
+
+def train(folder: Path, settings: Settings) -> dict[str, float]:
+    """Train, or go on training, in `folder`. Leave the float weights there and return the validation scores."""
+    sections = design_filters()
+    filters = Filters.from_sections(sections)
+    run = TrainingRun(folder, "heart_rate", asdict(settings), settings.seed)
+    episodes = episode_store(run.scratch / "episodes.npy", settings.episodes, settings.seed, filters)
+    playback = Playback(episodes, np.random.default_rng(settings.seed).integers(EPISODE_S, size=settings.episodes))
+
+    network = build_network()
+    warm_up = settings.steps // 30
+    schedule = keras.optimizers.schedules.CosineDecay(
+        0.0, settings.steps - warm_up, 0.005, warmup_target=_PEAK_LEARNING_RATE, warmup_steps=warm_up
+    )
+    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.05, beta_2=0.99, global_clipnorm=1.0)
+    optimizer.build(network.trainable_variables)
+
+    @tf.function
+    def descend(evidence: tf.Tensor, rate_bpm: tf.Tensor, has_pulse: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
+        with tf.GradientTape() as tape:
+            outputs = network({"evidence": evidence})
+            loss = _loss(outputs, rate_bpm, has_pulse)
+        optimizer.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
+        return loss, outputs
+
+    def step(rng: np.random.Generator) -> float:
+        chosen = rng.choice(settings.episodes, min(_BATCH_SIZE, settings.episodes), replace=False)
+        misled = chosen[rng.random(len(chosen)) < _WRONG_BELIEF_SHARE]
+        playback.rate_logits[misled] = playback.rate_logits[rng.integers(settings.episodes, size=len(misled))]
+        now = chosen, playback.seconds[chosen]
+        loss, outputs = descend(playback.evidence(chosen), episodes.rate_bpm[now], episodes.has_pulse[now])
+        playback.advance(chosen, outputs)
+        return float(loss)
+
+    carried = [playback.seconds, playback.rate_logits, playback.pulse_probability]
+    run.fit(step, settings.steps, [*network.variables, *optimizer.variables], carried)
+
+    unseen = range(settings.episodes, settings.episodes + min(_VALIDATION_EPISODES, settings.episodes))
+    scores = _validate(network, stacked_episodes(settings.seed, unseen, filters))
+    save_weights(folder, "heart_rate", network, {"settings": asdict(settings), "validation": scores}, sections)
+    run.finish()
+    return scores
+
+
+def _loss(outputs: Outputs, rate_bpm: tf.Tensor, has_pulse: tf.Tensor) -> tf.Tensor:
+    logits, has_pulse = outputs["rate_logits"], ops.cast(has_pulse, "float32")
+    target = ops.softmax(-0.5 * ((RATES_BPM - rate_bpm[:, None]) / _TARGET_WIDTH_BPM) ** 2)
+    target = (1 - _TARGET_FLOOR) * target + _TARGET_FLOOR / len(RATES_BPM)
+    rate_loss = ops.categorical_crossentropy(target, logits, from_logits=True)
+    pulse_target = (1 - 2 * _TARGET_FLOOR) * has_pulse + _TARGET_FLOOR
+    pulse_loss = ops.binary_crossentropy(pulse_target, outputs["pulse_logit"][:, 0], from_logits=True)
+    offset_loss = 1e-3 * ops.logsumexp(logits, axis=-1) ** 2  # a wandering offset would waste int8 steps
+    return ops.mean(ops.maximum(has_pulse, _PULSELESS_RATE_WEIGHT) * rate_loss + pulse_loss + offset_loss)
+
+
+def _validate(network: keras.Model, episodes: Episode) -> dict[str, float]:
+    """Scores on simulated episodes that were not trained on, with nothing withheld."""
+    played = [outputs for _, outputs in play_through(episodes, lambda x: network.predict_on_batch({"evidence": x}))]
+    rate_bpm = RATES_BPM[np.stack([outputs["rate_logits"].argmax(axis=-1) for outputs in played], axis=1)]
+    finds_pulse = np.concatenate([outputs["pulse_logit"] for outputs in played], axis=1) > 0
+    is_full = np.arange(1, EPISODE_S + 1) >= WINDOW_S
+    error_bpm = np.abs(rate_bpm - episodes.rate_bpm)[episodes.has_pulse & is_full]
+    return {
+        "mean_error_bpm": round(float(error_bpm.mean()), 3),
+        "share_within_5_bpm": round(float(np.mean(error_bpm <= 5)), 4),
+        "pulse_accuracy": round(float(np.mean((finds_pulse == episodes.has_pulse)[:, is_full])), 4),
+    }

@@ -1,0 +1,58 @@
+"""What real sensors and links do to a signal, applied to simulated samples."""
+
+import numpy as np
+from scipy import signal
+
+from edge_ppg.simulation.noise import band_noise
+from edge_ppg.training.heart_rate.scenarios import log_uniform
+
+
+def degrade(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_pulse: np.ndarray) -> None:
+    """Change `optical`, of shape (n, channels), in place, and clear `has_pulse` wherever the pulse is gone."""
+    count = len(optical)
+    optical -= np.median(optical, axis=0)
+
+    def stretch(shortest_s: float, longest_s: float) -> slice:
+        length = round(log_uniform(rng, shortest_s, longest_s) * rate_hz)
+        start = rng.integers(-length // 2, count - 2)
+        return slice(max(0, start), max(2, start + length))
+
+    # Many devices filter before they send.
+    if rng.random() < 0.2:
+        optical[:] = signal.lfilter(*signal.butter(1, rng.uniform(0.3, 2.5), "high", fs=rate_hz), optical, axis=0)
+    if rng.random() < 0.15:
+        optical[:] = signal.lfilter(*signal.butter(2, rng.uniform(1.5, 5), fs=rate_hz), optical, axis=0)
+    size = np.median(np.abs(optical[round(rate_hz / 3) :] - optical[: -round(rate_hz / 3)]))
+
+    if rng.random() < 0.14:
+        span = slice(0, count) if rng.random() < 0.5 else stretch(8, 100)
+        optical[span] = optical[span.start] + size * log_uniform(rng, 0.02, 3) * _noise(rng, optical[span].shape, rate_hz)
+        has_pulse[span] = False
+    if rng.random() < 0.06:
+        for _ in range(rng.integers(1, 5)):
+            optical[rng.integers(count) :] += size * rng.normal(0, 10)
+        optical[rng.integers(count) :] *= log_uniform(rng, 0.25, 4)
+    if rng.random() < 0.06:
+        optical[:] = np.clip(optical, *np.percentile(optical, [rng.uniform(0, 8), 100 - rng.uniform(0, 20)]))
+    if rng.random() < 0.05:
+        step = size * log_uniform(rng, 0.03, 0.5)
+        optical[:] = np.round(optical / step) * step
+    if rng.random() < 0.08:
+        for _ in range(rng.integers(2, 25)):
+            optical[stretch(0.08, 0.3)] = np.nan
+    if rng.random() < 0.08:
+        span = stretch(0.3, 20)
+        optical[span] = np.nan if rng.random() < 0.6 else optical[span.start]
+        has_pulse[span] = False
+
+
+def _noise(rng: np.random.Generator, shape: tuple[int, ...], rate_hz: float) -> np.ndarray:
+    """White noise, a random walk, or something in between."""
+    kind = rng.random()
+    if kind < 0.3:
+        return rng.standard_normal(shape)
+    if kind < 0.55:
+        return np.cumsum(rng.standard_normal(shape), axis=0) / np.sqrt(rate_hz)
+    high_hz = log_uniform(rng, 0.1, 8)
+    coloured = band_noise(rng, (shape[0], shape[1]), rate_hz, high_hz * rng.uniform(0.02, 0.4), high_hz, rng.uniform(0.5, 4))
+    return coloured + log_uniform(rng, 1e-4, 0.3) * rng.standard_normal(shape)

@@ -1,0 +1,36 @@
+"""Float weights on disk. This folder holds the ones that the shipped bundle was made from.
+
+A model is two files: NAME.npz with its weights in order, and NAME.json with its recipe and filters.
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edge_ppg.errors import InputError
+
+if TYPE_CHECKING:
+    import keras
+
+DEFAULT_WEIGHTS = Path(__file__).parent
+
+
+def save_weights(
+    folder: Path, name: str, network: "keras.Model", training: Mapping[str, Any], filters: Mapping[str, Any]
+) -> None:
+    """Write a trained model, with the filters that its input went through."""
+    np.savez(folder / f"{name}.npz", *network.get_weights())
+    (folder / f"{name}.json").write_text(json.dumps({"training": training, "filters": filters}, indent=1) + "\n")
+
+
+def load_weights(folder: Path, name: str, network: "keras.Model") -> dict[str, Any]:
+    """Fill `network`, and return its `training` and `filters`."""
+    try:
+        with np.load(folder / f"{name}.npz") as saved:
+            network.set_weights(list(saved.values()))
+        return json.loads((folder / f"{name}.json").read_text())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder} holds no usable {name} weights: {str(error).splitlines()[0]}") from error

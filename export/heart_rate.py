@@ -1,0 +1,70 @@
+"""Exports the heart-rate network. Calibration and the check both use simulation, so no data is needed."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_ppg.dsp.front_end import Filters
+from edge_ppg.dsp.rate_belief import most_likely_rate
+from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.training.heart_rate.episodes import Episode, stacked_episodes
+from edge_ppg.training.heart_rate.network import build_network
+from edge_ppg.training.heart_rate.playback import Outputs, play_through
+from edge_ppg.training.weights import load_weights
+from export.quantize import ExportError, quantize, require_int8
+
+_SEED = 2**31  # apart from any seed that a person would train with
+_CALIBRATION_EPISODES = range(40)
+_CHECK_EPISODES = range(40, 80)
+_CALIBRATION_STEP_S = 7
+_AGREEMENT_BPM = 1.0
+_LEAST_AGREEMENT = 0.97
+_SURE = 0.8
+
+
+def export_heart_rate(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict[str, Any]]:
+    """Return the checked int8 model, its description for the manifest, and the filters that it needs."""
+    network, single = build_network(), build_network(batch_size=1)
+    saved = load_weights(weights_folder, "heart_rate", network)
+    single.set_weights(network.get_weights())
+    filters = Filters.from_sections(saved["filters"])
+
+    def in_float(evidence: np.ndarray) -> Outputs:
+        return network.predict_on_batch({"evidence": evidence})
+
+    played = play_through(stacked_episodes(_SEED, _CALIBRATION_EPISODES, filters), in_float)
+    examples = np.concatenate([evidence for evidence, _ in played][::_CALIBRATION_STEP_S])
+    flatbuffer = quantize(single, [{"evidence": example[None]} for example in examples])
+    ops = require_int8(flatbuffer)
+    model = Int8Model(flatbuffer)
+
+    def in_int8(evidence: np.ndarray) -> Outputs:
+        results = [model(evidence=example[None]) for example in evidence]
+        return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
+
+    episodes = stacked_episodes(_SEED, _CHECK_EPISODES, filters)
+    float_bpm, confidence = _track(episodes, in_float)
+    int8_bpm, _ = _track(episodes, in_int8)
+    compared = confidence >= min(_SURE, np.median(confidence))
+    agreement = float(np.mean(np.abs(float_bpm - int8_bpm)[compared] <= _AGREEMENT_BPM))
+    if agreement < _LEAST_AGREEMENT:
+        raise ExportError(
+            f"the int8 heart rate is within {_AGREEMENT_BPM:g} bpm of the float one in {agreement:.1%} of seconds, "
+            f"and {_LEAST_AGREEMENT:.0%} is required; train for longer"
+        )
+    description = {
+        "inputs": model.input_shapes,
+        "ops": ops,
+        "parameters": network.count_params(),
+        "agreement_with_float": round(agreement, 4),
+        "training": saved["training"],
+    }
+    return flatbuffer, description, saved["filters"]
+
+
+def _track(episodes: Episode, network: Callable[[np.ndarray], Outputs]) -> np.ndarray:
+    """Rate and confidence for every second, each network running on its own feedback so that drift would show."""
+    logits = np.concatenate([outputs["rate_logits"] for _, outputs in play_through(episodes, network)])
+    return np.transpose([most_likely_rate(row) for row in logits])
