@@ -1,0 +1,45 @@
+"""Helpers for streams of row blocks, whose results must not depend on where the blocks were cut."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+Blocks = Iterator[np.ndarray]
+
+
+def peek(blocks: Blocks, rows: int) -> tuple[np.ndarray, Blocks]:
+    """The first `rows` rows (fewer if the stream ends), and the whole stream again."""
+    taken = []
+    count = 0
+    while count < rows and (block := next(blocks, None)) is not None:
+        taken.append(block)
+        count += len(block)
+    if not taken:
+        return np.empty((0, 1)), blocks
+    joined = np.concatenate(taken)
+    return joined[:rows], chain([joined], blocks)
+
+
+def with_context(blocks: Blocks, rows: int) -> Iterator[tuple[np.ndarray, slice]]:
+    """Each row once, as `window[part]`, with `rows` rows on both sides where the stream has them."""
+    window = None
+    start = 0
+    for block in blocks:
+        window = block if window is None else np.concatenate([window, block])
+        stop = len(window) - rows
+        if stop > start:
+            yield window, slice(start, stop)
+            start = min(stop, rows)
+            window = window[stop - start :]
+    if window is not None and len(window) > start:
+        yield window, slice(start, len(window))
+
+
+def fill_forward(values: np.ndarray, first: float) -> np.ndarray:
+    """Replace each NaN with the last number before it, or with `first`."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    latest = np.maximum.accumulate(np.where(missing, 0, np.arange(1, len(values) + 1)))
+    return np.concatenate([[first], values])[latest]

@@ -1,0 +1,172 @@
+"""What a column holds, going by its name. The same names serve tables, EDF and WFDB."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from edge_ppg.channels import ACCELERATION_CHANNELS, CHANNELS, GREEN_CHANNELS, OPTICAL_CHANNELS
+from edge_ppg.errors import InputError
+
+TIME = "time"
+COUNTER = "counter"
+RATE_OR_WAVE = "rate or wave"
+WAVE = "wave"
+DERIVED = "derived"
+OTHER = "other"
+
+_AFFIX = "(?:ppg|pleth|led|raw|adc|cnt|counts?|values?|val|signal|data|ch|channel)*"
+
+# The first role with a match wins. A pattern matches whole lower-case words; ^ and $ mean the whole name.
+_NAMES = {
+    COUNTER: r"^(n ?seq|seq(uence)?|samples?|frame|counter|index|idx|n|no|unnamed 0)"
+    r"( ?(num(ber)?|no|nr|index|idx|id|count(er)?))?$",
+    OTHER: "confidence|status|quality|sqi|flag|current|gain|ambient|tag(ledc)?|fs|peaks?|onsets?|zone|valid",
+    DERIVED: "bpm|(heart|pulse|ppg) ?rate|(ppg|bvp) hr|ibi|rri?|ppi|hrv|interval|duration",
+    TIME: r"\w*time(r|s|stamps?)?(ms|us|ns|s|secs?)?|date|epoch|unix|elapsed|millis|micros|zeit|temps|tiempo"
+    r"|data ?received|^(t|ts|ms|t [mun]?s|secs?|(milli|micro|nano)?seconds)$",
+    "green": rf"{_AFFIX}(green|grn){_AFFIX}|(ppg|led) g|5[23]\d nm|nm 5[23]\d",
+    "ir": rf"{_AFFIX}(n?ir|infra ?red){_AFFIX}|(8[5-9]|9[0-5])\d nm|nm (8[5-9]|9[0-5])\d",
+    "red": rf"{_AFFIX}red{_AFFIX}|(ppg|led) r|6[3-6]\d nm|nm 6[3-6]\d",
+    "ppg": rf"{_AFFIX}(ppg|bvp|ple|(photo)?pleth\w*){_AFFIX}|(pulse|sp ?o 2) ?wave(form)?|blood volume pulse",
+    **{
+        f"acc_{axis}": rf"acc\w*( \w+)* {axis}|acc(el\w*)?{axis}|^(a ?{axis}|{axis}( ?acc\w*)?)( m?g)?$"
+        for axis in "xyz"
+    },
+    RATE_OR_WAVE: "^(hr|hart|heart|pulse|puls)$",
+    WAVE: "^(value|signal|raw|adc|wave(form)?|data|sensor|amplitude|voltage|intensity)( ?(value|data))?$",
+}
+_NOT_A_PULSE = (
+    r"e[cekmo]g|ml ?ii|^(i|ii|iii|v|av[rlf])$|eda|gsr|resp\w*|temp\w*|gyro?\w*|mag\w*|s[pa] ?o 2|abp"
+    r"|battery|annotations|id|label|event|marker"
+)
+_PATTERNS = [
+    (role, re.compile(rf"\b(?:{pattern})\b")) for role, pattern in [*_NAMES.items(), (OTHER, _NOT_A_PULSE)]
+]
+
+# Names that mean a channel only beside another name, which identifies the device.
+_DEVICE_NAMES = {
+    "ambient": {f"{prefix}{n}": "green" for prefix in ("channel", "ppg") for n in range(3)},  # Polar
+    "ledc1": {"ledc1": "ir", "ledc2": "red"},  # Maxim evaluation kits
+    "typetag": {"pg": "green", "pr": "red", "pi": "ir"},  # EmotiBit's parsed files
+    "r": {"r": "red", "g": "green"},  # cameras, and SparkFun's MAX3010x examples
+}
+
+_BRACKETED = re.compile(r"[\[(]([^\])]*)[\])]")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A table's column or a record's signal."""
+
+    label: str
+    stated_unit: str = ""
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word.lower() for word in _WORD.findall(_BRACKETED.sub(" ", self.label))]
+
+    @cached_property
+    def key(self) -> str:
+        """The name without its unit, case, spaces and punctuation."""
+        return "".join(self.words)
+
+    @cached_property
+    def units(self) -> list[str]:
+        """Words that may be the unit, likeliest first."""
+        found = [*_BRACKETED.findall(self.label), self.stated_unit, *reversed(self.words)]
+        return [unit.strip(" []()'").casefold() for unit in found]
+
+    @cached_property
+    def role(self) -> str | None:
+        """A channel name, one of the roles above, or None for an unknown name."""
+        if "bpm" in self.units:
+            return DERIVED
+        name = " ".join(self.words)
+        return next((role for role, pattern in _PATTERNS if pattern.search(name)), None)
+
+
+def roles_of(columns: Sequence[Column]) -> list[str | None]:
+    """Each column's role, given its neighbours."""
+    special: dict[str, str] = {}
+    for column in columns:
+        special |= _DEVICE_NAMES.get(column.key, {})
+    return [special.get(column.key, column.role) for column in columns]
+
+
+def find_column(columns: Sequence[Column], wanted: str) -> int:
+    """The index of the column that the user named, or numbered from 1."""
+    wanted = wanted.strip()
+    labels = [column.label.casefold() for column in columns]
+    if wanted.casefold() in labels:
+        return labels.index(wanted.casefold())
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
+        return int(wanted) - 1
+    keys = [column.key for column in columns]
+    if (key := Column(wanted).key) and key in keys:
+        return keys.index(key)
+    raise InputError(f"--channel: there is no column {wanted!r}; the columns are {_listed(columns)}")
+
+
+def named_channels(columns: Sequence[Column], usable: Collection[int]) -> dict[str, int]:
+    """Channel name -> column index, for the `usable` columns whose names are known."""
+    roles = roles_of(columns)
+    channels: dict[str, int] = {}
+    # Sorting by name keeps the choice the same when columns are moved.
+    for index in sorted(usable, key=lambda i: _preference(columns[i])):
+        role = roles[index]
+        for name in GREEN_CHANNELS if role == "green" else (role,):
+            if name in (*OPTICAL_CHANNELS, *ACCELERATION_CHANNELS) and name not in channels:
+                channels[name] = index
+                break
+    if not set(ACCELERATION_CHANNELS) <= set(channels):
+        # A lone "x" or "y" is more often a plot's axis.
+        return {name: index for name, index in channels.items() if name in OPTICAL_CHANNELS}
+    return channels
+
+
+def _preference(column: Column) -> tuple[bool, list[int], int, str]:
+    """Raw before processed, "green" before "green 2", and "ppg" before "ppg_filtered"."""
+    numbers = [int(word) for word in column.words if word.isdecimal()]
+    return "raw" not in column.words, numbers, len(column.key), column.key
+
+
+def choose_channels(
+    columns: Sequence[Column], usable: Collection[int], requested: Mapping[str, str]
+) -> dict[str, int]:
+    """Channel name -> column index. Requesting one optical channel, or one axis, turns off the rest."""
+    chosen = {name: find_column(columns, wanted) for name, wanted in requested.items() if name != TIME}
+    free = [index for index in usable if index not in chosen.values()]
+    named = named_channels(columns, free)
+    for group in (OPTICAL_CHANNELS, ACCELERATION_CHANNELS):
+        if not set(group) & set(chosen):
+            chosen |= {name: named[name] for name in group if name in named}
+    if not set(OPTICAL_CHANNELS) & set(chosen):
+        chosen["ppg"] = _only_possible_pulse(columns, [i for i in free if i not in chosen.values()])
+    return {name: chosen[name] for name in CHANNELS if name in chosen}
+
+
+def _only_possible_pulse(columns: Sequence[Column], usable: Sequence[int]) -> int:
+    for roles in ({WAVE}, {RATE_OR_WAVE}, {None, *ACCELERATION_CHANNELS}):
+        candidates = [index for index in usable if columns[index].role in roles]
+        if len(candidates) == 1:
+            return candidates[0]
+    for column in columns:
+        if column.role in (DERIVED, RATE_OR_WAVE) and not candidates:
+            raise not_a_wave(column)
+    raise InputError(
+        f"cannot tell which column is the pulse wave among {_listed(columns)}; give --channel ppg=COLUMN"
+    )
+
+
+def not_a_wave(column: Column) -> InputError:
+    return InputError(
+        f"column {column.label!r} holds heart rates (bpm) or beat intervals, not a pulse wave; "
+        "export the raw PPG, or name its column with --channel ppg=COLUMN"
+    )
+
+
+def _listed(columns: Sequence[Column], most: int = 24) -> str:
+    names = [f"{number} {column.label[:40]}".strip() for number, column in enumerate(columns[:most], 1)]
+    return ", ".join(names) + (", ..." if len(columns) > most else "")

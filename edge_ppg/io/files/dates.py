@@ -1,0 +1,97 @@
+"""Dates and times of day written as text, as seconds."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+_DATE_TIME = re.compile(
+    r"(?P<date>.*?)[ T_]*(?<![\d:])(?:(?P<hour>\d\d?):)?(?P<minute>\d\d?):(?P<second>\d\d?(?:[.,:]\d+)?)"
+    r"(?P<suffix> ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)",
+    re.IGNORECASE,
+)
+_DAYS_AND_MONTHS = ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d")
+_DATE_FORMATS = [
+    "%Y %m %d",
+    "%Y%m%d",
+    *(f"{day} {year}" for day in _DAYS_AND_MONTHS for year in ("%Y", "%y")),
+]
+_DAY_S = 86400
+
+
+def is_unix_time(seconds: float) -> bool:
+    """Whether a number of seconds falls in the years 2001 to 2096."""
+    return 1e9 < seconds < 4e9
+
+
+def match_date_time(cell: str) -> re.Match[str] | None:
+    return _DATE_TIME.fullmatch(cell.strip(" \"'[]")) if ":" in cell and len(cell) < 64 else None
+
+
+class DateTimeReader:
+    """Reads one column as seconds from the midnight before its first cell.
+
+    Only elapsed time matters for that, so 01/02/2024 need not be settled as January or February.
+    """
+
+    def __init__(self, first: re.Match[str]) -> None:
+        self._first_dates = _possible_dates(first["date"])
+        self._has_zone = bool(first["zone"])
+        self._suffix_chars = len(first["suffix"])
+        self._latest_minute_s = 0.0
+        # Parsing once a minute is fast, and keeps the answer the same if a chunk is parsed twice.
+        self._minute_s = lru_cache(maxsize=512)(self._parse_minute_s)
+
+    def utc(self, seconds: float) -> datetime | None:
+        """The instant of a value, unless the zone is unstated or the date is ambiguous."""
+        dates = set(self._first_dates.values())
+        return dates.pop() + timedelta(seconds=seconds) if self._has_zone and len(dates) == 1 else None
+
+    def __call__(self, cell: str) -> float:
+        cut = len(cell) - self._suffix_chars
+        minute, _, second = cell[:cut].rpartition(":")
+        try:
+            if second[2:3] in ".":  # True when empty too. It rules out a fraction after a colon.
+                return self._minute_s(minute, cell[cut:]) + float(second)
+        except ValueError:
+            pass
+        if not (match := match_date_time(cell)):
+            return math.nan
+        minute = match.string[: match.end("minute")]
+        return self._minute_s(minute, match["suffix"]) + float(re.sub("[,:]", ".", match["second"]))
+
+    def _parse_minute_s(self, minute: str, suffix: str) -> float:
+        match = match_date_time(f"{minute}:00{suffix}")
+        if not match or match["second"] != "00":
+            raise ValueError(minute)
+        hour = int(match["hour"] or 0)
+        if match["half"]:
+            hour = hour % 12 + 12 * (match["half"].upper() == "PM")
+        seconds = 3600 * hour + 60 * int(match["minute"]) - _zone_offset_s(match["zone"] or "")
+        dates = _possible_dates(match["date"])
+        days = [(dates[form] - first).days for form, first in self._first_dates.items() if form in dates]
+        if days:
+            return seconds + _DAY_S * min(days, key=lambda count: (count < 0, abs(count)))
+        # With no readable date, the clock passes midnight (or the hour, in a spreadsheet's mm:ss) unseen.
+        cycle_s = _DAY_S if match["hour"] else 3600
+        self._latest_minute_s = seconds + cycle_s * max(0, round((self._latest_minute_s - seconds) / cycle_s))
+        return self._latest_minute_s
+
+
+@lru_cache(maxsize=8)
+def _possible_dates(text: str) -> dict[str, datetime]:
+    """Format -> midnight, for each format that fits."""
+    words = " ".join(re.findall(r"[^\W_]+", text))
+    dates = {}
+    for form in _DATE_FORMATS if words else ():
+        with suppress(ValueError):
+            dates[form] = datetime.strptime(words, form).replace(tzinfo=UTC)
+    return dates
+
+
+def _zone_offset_s(zone: str) -> int:
+    if not zone.startswith(("+", "-")):
+        return 0
+    digits = zone[1:].replace(":", "")
+    return int(f"{zone[0]}1") * (3600 * int(digits[:2]) + 60 * int(digits[2:] or 0))

@@ -1,0 +1,113 @@
+"""How a table writes its cells and numbers."""
+
+import csv
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge_ppg.io.files.dates import match_date_time
+
+_NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d+)*|[.,]\d+)(?:e[+-]?\d+)?)(?:[mun]?s|m?[gv]|%)?", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys("'\"\N{NO-BREAK SPACE}\u202f\u2009\0"))
+_SPACE_IN_NUMBER = re.compile(r"(?<=\d) (?=\d{3}(?!\d)|[^\d])")
+_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_OTHER_MARK = {".": ",", ",": "."}
+_MISSING = re.compile(r"|[+-]?(nan|inf(inity)?)|n/?a|null|none|-+|\?|#[a-z/0]+[!?]?", re.IGNORECASE)
+# A word, with any unit in brackets after it; or anything in quotes.
+_SPACED_CELL = re.compile(r'"[^"]*"|\S+(?: [\[(][^\])]*[\])])?')
+# "red=118545" and "IR:131500" as Arduino sketches print them, and SparkFun's "R[118545]".
+LABELLED_NUMBER = re.compile(r"([A-Za-z_]\w*) ?[=:\[] ?([+-]?\d+\.?\d*|nan)\]?")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str | None
+    """None is any run of white space."""
+    decimal_mark: str = "."
+
+    def split(self, line: str) -> list[str]:
+        if self.separator is None:
+            cells = _SPACED_CELL.findall(line)
+        elif '"' in line and len(line) < csv.field_size_limit():
+            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+        else:
+            cells = line.split(self.separator)
+        return [cell.strip().strip('"') for cell in cells]
+
+    def number(self, cell: str) -> float:
+        """The cell's value, or NaN."""
+        group_mark = _OTHER_MARK[self.decimal_mark]
+        if group_mark not in cell:
+            try:
+                return float(cell.replace(",", "."))
+            except ValueError:
+                pass
+        digits = _digits(cell)
+        if _GROUPED[group_mark].fullmatch(digits.partition(self.decimal_mark)[0]):
+            digits = digits.replace(group_mark, "")
+        try:
+            return float(digits.replace(",", "."))
+        except ValueError:
+            return math.nan
+
+    def is_value(self, cell: str) -> bool:
+        return math.isfinite(self.number(cell)) or match_date_time(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is blank or one of the usual words for no value."""
+    return _MISSING.fullmatch(cell) is not None
+
+
+def find_dialect(rows: Sequence[str], header_has_comma: bool | None = None) -> Dialect:
+    """The dialect of these data rows. `header_has_comma` is None if there is no header."""
+    separator = next((mark for mark in "\t;|" if sum(mark in row for row in rows) > len(rows) / 2), None)
+    if separator is None and _commas_separate(rows, header_has_comma):
+        separator = ","
+    table = [Dialect(separator).split(row) for row in rows]
+    width = max(map(len, table))
+    columns = [[_digits(row[index]) for row in table if index < len(row)] for index in range(width)]
+    return Dialect(separator, _decimal_mark(columns))
+
+
+def _commas_separate(rows: Sequence[str], header_has_comma: bool | None) -> bool:
+    if not any("," in row for row in rows):
+        return False
+    if all(re.fullmatch(r"-?\d+(,\d+)?", row.strip()) for row in rows):
+        # Two whole numbers, or one with a decimal comma?
+        if header_has_comma is not None:
+            return header_has_comma
+        has_leading_zero = any(re.search(r",0\d", row) for row in rows)
+        return not has_leading_zero and sum("," not in row for row in rows) < 3
+
+    def share_of_values(dialect: Dialect) -> float:
+        cells = [cell for row in rows[-20:] for cell in dialect.split(row) if cell]
+        return sum(map(dialect.is_value, cells)) / max(1, len(cells))
+
+    is_spaced = all(re.search(r"\d +-?\d", row) and ", " not in row for row in rows[-20:])
+    return not is_spaced or share_of_values(Dialect(",")) >= share_of_values(Dialect(None, ","))
+
+
+def _digits(cell: str) -> str:
+    """A number's sign, digits, marks and exponent, without spacing or unit. Empty if it is no number."""
+    match = _NUMBER.fullmatch(_SPACE_IN_NUMBER.sub("", cell.translate(_TYPOGRAPHY).strip()))
+    return match[1] if match else ""
+
+
+def _decimal_mark(columns: Sequence[Sequence[str]]) -> str:
+    votes = dict.fromkeys(".,", 0.0)
+    for column in columns:
+        # 998 beside 1,002 shows that the mark groups thousands.
+        has_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in column)
+        for cell in column:
+            mark = max(".,", key=cell.rfind)
+            if mark not in cell:
+                continue
+            if not _GROUPED[mark].fullmatch(cell):
+                votes[mark] += cell.count(mark) == 1  # More would be a date or a version.
+            elif has_hundreds or cell.count(mark) > 1:
+                votes[_OTHER_MARK[mark]] += 0.01
+            else:
+                votes[mark] += 1e-6
+    return "," if votes[","] > votes["."] else "."

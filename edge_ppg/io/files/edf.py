@@ -1,0 +1,156 @@
+"""EDF and BDF, with their "+" forms, whose data records may have pauses between them."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edge_ppg.errors import InputError
+from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.files.columns import Column
+from edge_ppg.io.files.records import Signal, little_endian_integers, read_signals
+from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes
+from edge_ppg.io.files.tracks import Track
+
+log = logging.getLogger(__name__)
+
+MAX_RECORD_BYTES = 4_000_000
+_HEADER_BYTES = 256  # For the file, and again for each signal.
+_SAMPLE_BYTES = {b"0": 2, b"\xff": 3}
+_FIELD_BYTES = {
+    "label": 16,
+    "transducer": 80,
+    "unit": 8,
+    "physical_min": 8,
+    "physical_max": 8,
+    "digital_min": 8,
+    "digital_max": 8,
+    "filters": 80,
+    "samples": 8,
+}
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """One signal's place in a data record, and its scale."""
+
+    column: Column
+    span: slice
+    samples: int
+    gain: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class _Header:
+    sample_bytes: int
+    records: int
+    """-1 if the recorder was not stopped properly."""
+    record_s: float
+    signals: list[_Stored]
+    onsets: slice | None
+    """Where a discontinuous file keeps each record's start time."""
+
+    @property
+    def record_bytes(self) -> int:
+        return self.signals[-1].span.stop
+
+
+def read_edf(path: Path, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
+    header = _read_header(Bytes(path))
+
+    def read(stored: _Stored) -> tuple[Blocks, Callable[[], float]]:
+        file = Bytes(path)
+        return _read_signal(file, header, stored), file.fraction_read
+
+    signals = [Signal(s.column, s.samples / header.record_s, partial(read, s)) for s in header.signals]
+    return read_signals(signals, rate_hz, requested)
+
+
+def _read_header(file: Bytes) -> _Header:
+    with file.open() as stream:
+        main = stream.read(_HEADER_BYTES)
+        try:
+            header = _parse_header(main, stream.read(_HEADER_BYTES * max(0, int(main[252:256]))))
+        except (ValueError, LookupError, OverflowError) as error:
+            raise InputError(f"{file.name} does not have a valid EDF or BDF header") from error
+    if not 0 < header.record_s < math.inf:
+        raise InputError(f"{file.name} holds no sampled signals, only annotations")
+    if header.record_bytes > MAX_RECORD_BYTES:
+        raise InputError(
+            f"{file.name} has data records of {header.record_bytes:,} bytes, past the limit of "
+            f"{MAX_RECORD_BYTES:,}; save it with shorter records"
+        )
+    return header
+
+
+def _parse_header(main: bytes, rest: bytes) -> _Header:
+    sample_bytes, count = _SAMPLE_BYTES[main[:1]], int(main[252:256])
+    fields, start = {}, 0
+    for name, size in _FIELD_BYTES.items():
+        cells = (rest[start + size * index :][:size] for index in range(count))
+        fields[name] = [cell.decode("latin-1").strip(" \0") for cell in cells]
+        start += size * count
+
+    signals, start = [], 0
+    for index in range(count):
+        low, high, digital_low, digital_high = (
+            _number(fields[name][index])
+            for name in ("physical_min", "physical_max", "digital_min", "digital_max")
+        )
+        gain = (high - low) / (digital_high - digital_low) if digital_high != digital_low else 0.0
+        samples = int(fields["samples"][index])
+        if samples < 1:
+            raise ValueError(samples)
+        span = slice(start, start + samples * sample_bytes)
+        column = Column(fields["label"][index], fields["unit"][index])
+        signals.append(_Stored(column, span, samples, gain or 1.0, low - gain * digital_low))
+        start = span.stop
+    if not signals:
+        raise ValueError(count)
+
+    notes = [signal.span for signal in signals if signal.column.label.endswith("DF Annotations")]
+    onsets = notes[0] if main[195:197] == b"+D" else None
+    return _Header(sample_bytes, int(main[236:244]), _number(main[244:252].decode()), signals, onsets)
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))  # The format forbids a decimal comma, but some recorders write one.
+
+
+def _read_signal(file: Bytes, header: _Header, stored: _Stored) -> Blocks:
+    within_record_s = np.arange(stored.samples) * header.record_s / stored.samples
+    batch = max(1, CHUNK_BYTES // header.record_bytes)
+    total = header.records if header.records > 0 else math.inf
+    done, first_onset_s = 0, None
+    with file.open() as stream:
+        stream.read(_HEADER_BYTES * (1 + len(header.signals)))
+        while done < total:
+            data = stream.read(int(min(batch, total - done)) * header.record_bytes)
+            if not (count := len(data) // header.record_bytes):
+                break
+            records = np.frombuffer(data, np.uint8, count * header.record_bytes).reshape(count, -1)
+            if header.onsets:
+                onsets_s = np.array([_onset_s(file, record[header.onsets]) for record in records])
+            else:
+                onsets_s = np.arange(done, done + count) * header.record_s
+            first_onset_s = onsets_s[0] if first_onset_s is None else first_onset_s
+            times_s = (onsets_s - first_onset_s)[:, None] + within_record_s
+            digital = little_endian_integers(records[:, stored.span].ravel(), header.sample_bytes)
+            yield np.column_stack([times_s.ravel(), digital * stored.gain + stored.offset])
+            done += count
+    if not done:
+        raise InputError(f"{file.name} has a header but no samples")
+    if done < header.records:
+        log.warning(f"{file.name} is cut off: it has {done} of {header.records} data records")
+
+
+def _onset_s(file: Bytes, annotations: np.ndarray) -> float:
+    try:
+        return float(annotations.tobytes().partition(b"\x14")[0])
+    except ValueError as error:
+        raise InputError(f"{file.name} is discontinuous, and a data record has no start time") from error

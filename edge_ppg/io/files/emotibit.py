@@ -1,0 +1,134 @@
+"""EmotiBit's raw file: one packet a line, each with a few samples of one sensor."""
+
+import logging
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+import numpy as np
+
+from edge_ppg.channels import OPTICAL_CHANNELS
+from edge_ppg.errors import InputError
+from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.files.columns import TIME, Column, choose_channels
+from edge_ppg.io.files.streams import Text
+from edge_ppg.io.files.timeline import measure_cadence
+from edge_ppg.io.files.tracks import Track, warn_if_rates_differ
+
+log = logging.getLogger(__name__)
+
+_TAGS = {"PG": "green", "PR": "red", "PI": "ir", "AX": "acc_x", "AY": "acc_y", "AZ": "acc_z"}
+# Milliseconds at the last sample, packet number, sample count, tag, version, reliability, samples.
+_PACKET = r"^(\d{1,12}),\d+,(\d{1,4}),(TAG),\d+,\d+,(.*)"
+_PREVIEW_LINES = 600
+_SILENCE_MS = 2000
+_LEAST_RESTART_MS = 5000
+
+Packet = tuple[int, list[float]]
+"""A stamp in milliseconds and the samples up to it."""
+
+
+def _packets_in(text: str, tag_pattern: str) -> list[tuple[str, str, str, str]]:
+    text = text.replace('"', "").replace(" ", "")
+    if ";" in text or "\t" in text:
+        text = text.replace(",", ".").replace(";", ",").replace("\t", ",")
+    return re.findall(_PACKET.replace("TAG", tag_pattern), text, re.MULTILINE)
+
+
+def is_emotibit(text: Text) -> bool:
+    packets = _packets_in("\n".join(islice(text.preview(), 20)), "[A-Z][A-Z0-9%]")
+    return len({tag for _, _, tag, _ in packets}) > 2
+
+
+def read_emotibit(text: Text, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
+    head = _Parser(list(_TAGS)).parse("\n".join(islice(text.preview(), _PREVIEW_LINES)))
+    periods_s = {tag: period_s for tag in _TAGS if (period_s := _period_s(head[tag]))}
+    if not any(_TAGS[tag] in OPTICAL_CHANNELS for tag in periods_s):
+        raise InputError(f"{text.name} is an EmotiBit file, but it starts with no PG, PR or PI packets")
+    if TIME in requested:
+        raise InputError("--channel time is for tables; an EmotiBit packet carries its own time")
+    tags = list(periods_s)
+    columns = [Column(_TAGS[tag]) for tag in tags]
+    by_name = {name: _TAGS.get(wanted.upper(), wanted) for name, wanted in requested.items()}
+    chosen = {
+        name: tags[index] for name, index in choose_channels(columns, range(len(tags)), by_name).items()
+    }
+
+    lead = next(iter(chosen.values()))
+    first_ms, first_values = head[lead][0]
+    origin_s = first_ms / 1000 - (len(first_values) - 1) * periods_s[lead]
+    warn_if_rates_differ(1 / periods_s[lead], rate_hz)
+    parser = _Parser(list(chosen.values()))
+    streams = _fan_out(map(parser.parse_marking_silence, text.chunks()), list(chosen.values()))
+    progress = text.fraction_read if text.size else None
+    return [
+        Track((name,), 1 / periods_s[tag], _rows(stream, periods_s[tag], origin_s), fraction_read=progress)
+        for (name, tag), stream in zip(chosen.items(), streams, strict=True)
+    ]
+
+
+def _fan_out(chunks: Iterator[dict[str, list[Packet]]], tags: list[str]) -> list[Iterator[list[Packet]]]:
+    """One stream per tag. `itertools.tee` would hold dozens of chunks at a time."""
+    queues: list[deque[list[Packet]]] = [deque() for _ in tags]
+
+    def stream(own: deque[list[Packet]]) -> Iterator[list[Packet]]:
+        while True:
+            if not own:
+                if (chunk := next(chunks, None)) is None:
+                    return
+                for tag, queue in zip(tags, queues, strict=True):
+                    queue.append(chunk[tag])
+            yield own.popleft()
+
+    return [stream(queue) for queue in queues]
+
+
+class _Parser:
+    def __init__(self, tags: list[str]) -> None:
+        self._tags = tags
+        self._latest_ms = 0
+        self._offset_ms = 0
+
+    def parse(self, text: str) -> dict[str, list[Packet]]:
+        """Whole packets by tag. A damaged one is left out, which makes a gap."""
+        packets: dict[str, list[Packet]] = {tag: [] for tag in self._tags}
+        for stamp, count, tag, cells in _packets_in(text, "|".join(self._tags)):
+            try:
+                values = list(map(float, cells.rstrip(",").split(",")))
+            except ValueError:
+                continue
+            if len(values) != int(count):
+                continue
+            stamp_ms = int(stamp) + self._offset_ms
+            if stamp_ms > self._latest_ms:
+                self._latest_ms = stamp_ms
+            elif stamp_ms < self._latest_ms - _LEAST_RESTART_MS:
+                log.warning("the EmotiBit's clock restarts; reading on after a short gap")
+                self._latest_ms += _SILENCE_MS
+                self._offset_ms += self._latest_ms - stamp_ms
+                stamp_ms = self._latest_ms
+            packets[tag].append((stamp_ms, values))
+        return packets
+
+    def parse_marking_silence(self, text: str) -> dict[str, list[Packet]]:
+        """Give a silent sensor a lost sample, so that the others never wait for it."""
+        packets = self.parse(text)
+        return {tag: found or [(self._latest_ms - _SILENCE_MS, [np.nan])] for tag, found in packets.items()}
+
+
+def _period_s(packets: list[Packet]) -> float | None:
+    cadence = measure_cadence(
+        np.array([s for stamp_ms, values in packets for s in [*[np.nan] * (len(values) - 1), stamp_ms]])
+    )
+    return cadence.period / 1000 if cadence else None
+
+
+def _rows(stream: Iterator[list[Packet]], period_s: float, origin_s: float) -> Blocks:
+    for packets in stream:
+        counts = np.array([len(values) for _, values in packets])
+        stamps_s = np.array([stamp_ms for stamp_ms, _ in packets]) / 1000 - origin_s
+        values = np.array([value for _, values in packets for value in values])
+        before_last = np.repeat(np.cumsum(counts), counts) - 1 - np.arange(len(values))
+        times_s = np.repeat(stamps_s, counts) - before_last * period_s
+        yield np.column_stack([times_s, np.where(np.isfinite(values), values, np.nan)])

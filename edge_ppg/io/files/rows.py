@@ -1,0 +1,132 @@
+"""A table's text as blocks of numbers."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.files.dialect import LABELLED_NUMBER, is_missing
+from edge_ppg.io.files.layout import Layout
+from edge_ppg.io.files.tracks import BLOCK_ROWS
+
+# Fewer empty rows in a run are spacing. This many are how pandas and spreadsheets write lost samples.
+_LEAST_EMPTY_ROWS_LOST = 5
+
+
+class RowParser:
+    """Reads some of a table's columns. A cell that is not a number is NaN; a line of words is skipped."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        indices: Sequence[int],
+        converters: Mapping[int, Callable[[str], float]],
+        count_empty_rows: bool,
+    ) -> None:
+        self._layout = layout
+        self._dialect = layout.dialect
+        self._indices = list(indices)
+        self._converters: dict[int | str, Callable[[str], float]] = {}
+        self._converters.update(converters.items())
+        self._count_empty_rows = count_empty_rows
+        self._empty_rows = 0
+
+    def blocks(self, chunks: Iterable[str]) -> Blocks:
+        for chunk in chunks:
+            for text in self._as_rows(chunk):
+                block = self._parse_at_once(text)
+                for rows in self._parse_by_line(text) if block is None else [*self._lost_rows(), block]:
+                    rows[np.isinf(rows)] = np.nan
+                    yield rows
+
+    def _as_rows(self, chunk: str) -> Iterator[str]:
+        if self._layout.is_labelled:
+            labels = [column.label for column in self._layout.columns]
+            found = (dict(LABELLED_NUMBER.findall(line)) for line in chunk.split("\n"))
+            rows = [[row.get(label, "") for label in labels] for row in found]
+            yield "\n".join(",".join(row) for row in rows)
+        elif self._layout.is_one_line:
+            cells = self._dialect.split(chunk.strip("[] \n\t,;"))
+            for first in range(0, len(cells), BLOCK_ROWS):
+                yield "\n".join(f'"{cell}"' for cell in cells[first : first + BLOCK_ROWS])
+        else:
+            yield chunk
+
+    def _parse_at_once(self, text: str) -> np.ndarray | None:
+        """The block from numpy's parser, which is some twenty times faster. None unless all is regular."""
+        separator = self._dialect.separator
+        if self._dialect.decimal_mark == ",":
+            if separator == "," or ("." in text and not self._converters):
+                return None
+            text = text.replace(",", ".")
+        if not text or text.isspace():
+            return None
+        block = self._load(text)
+        if block is None and separator:
+            filled = f"\n{text}\n".replace(f"\n{separator}", f"\nnan{separator}")
+            filled = filled.replace(f"{separator}\n", f"{separator}nan\n")
+            for _ in range(2):  # Neighbouring blanks overlap.
+                filled = filled.replace(separator * 2, f"{separator}nan{separator}")
+            block = self._load(filled[1:-1])
+        # A row with no number in it may be a lost sample, or only spacing.
+        return None if block is None or np.isnan(block).all(axis=1).any() else block
+
+    def _load(self, text: str) -> np.ndarray | None:
+        lines = text.split("\n")
+        try:
+            block = np.loadtxt(
+                lines,
+                delimiter=self._dialect.separator,
+                usecols=self._indices,
+                converters=self._converters or None,
+                comments=None,
+                quotechar='"',
+                ndmin=2,
+            )
+        except ValueError:
+            return None
+        # numpy skips blank lines, as it should in a double-spaced file, but not in a run of them.
+        if len(block) == len(lines) or (
+            len(block) == len(lines) - lines.count("")
+            and "\n" * _LEAST_EMPTY_ROWS_LOST not in text
+            and lines[0]
+            and lines[-1]
+        ):
+            return block
+        return None
+
+    def _parse_by_line(self, text: str) -> Blocks:
+        readers = [(index, self._converters.get(index, self._dialect.number)) for index in self._indices]
+        rows: list[list[float]] = []
+        for line in text.split("\n"):
+            cells = self._dialect.split(line)
+            if not any(cells) and line != '""':
+                self._empty_rows += 1
+                continue
+            row = [read(cells[index]) if index < len(cells) else math.nan for index, read in readers]
+            if all(map(math.isnan, row)) and not self._is_lost_sample(cells):
+                continue
+            if self._empty_rows and (lost := list(self._lost_rows())):
+                yield from [np.array(rows), *lost] if rows else lost
+                rows = []
+            rows.append(row)
+        if rows:
+            yield np.array(rows)
+
+    def _is_lost_sample(self, cells: list[str]) -> bool:
+        """Whether a row with no usable value is still a row of data, and not a header, note or footer."""
+        if len(cells) <= min(self._indices):
+            return self._dialect.is_value(cells[0])
+        return all(is_missing(cell) or self._dialect.is_value(cell) for cell in cells) or (
+            sum(map(self._dialect.is_value, cells)) >= len(self._layout.columns) / 2
+        )
+
+    def _lost_rows(self) -> Iterable[np.ndarray]:
+        count, self._empty_rows = self._empty_rows, 0
+        if not self._count_empty_rows or count < _LEAST_EMPTY_ROWS_LOST:
+            return []
+        whole_blocks, rest = divmod(count, BLOCK_ROWS)
+        full = np.full((BLOCK_ROWS, len(self._indices)), np.nan)
+        return [*repeat(full, whole_blocks), *([full[:rest]] if rest else [])]

@@ -1,0 +1,183 @@
+"""From the stamps that loggers write to the times at which the samples were taken.
+
+A sensor samples evenly, but its stamps are rounded, late, shared by a batch, missing or plain wrong.
+All of this shows in the lag: a row's stamp minus the time that counting rows would give it. Late and
+shared stamps are narrow peaks in the lag, and stray ones are narrow peaks or valleys, so a running
+minimum and maximum remove them. What is left is drift, which is followed, and lasting steps: up where
+samples were lost, and down where rows were sent twice or the clock restarted.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_ppg.io.files.blocks import Blocks, fill_forward, with_context
+
+log = logging.getLogger(__name__)
+
+_LONGEST_DELAY_S = 1.5
+_LONGEST_JITTER_S = 0.25
+_LONGEST_OVERLAP_S = 2.0
+_BLANK_AFTER_RESTART_S = 1.0
+# 16- and 32-bit counters of milliseconds and microseconds, and the end of summer time.
+_CLOCK_WRAPS_S = np.array([2**16 / 1e3, 2**32 / 1e6, 2**32 / 1e3, 3600])
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """How stamps advance, in their own unit."""
+
+    period: float
+    """From one sample to the next."""
+    batch: float
+    """From one delivery of samples to the next. It equals the period if each row has a true stamp."""
+
+
+def measure_cadence(stamps: np.ndarray) -> Cadence | None:
+    """The cadence, undisturbed by pauses and lost samples. None if the stamps do not advance."""
+    rows = np.flatnonzero(np.isfinite(stamps))
+    steps = np.diff(stamps[rows])
+    rises = np.sort(steps[steps > 0])
+    if len(rises) < 2:
+        return None
+    # The batch step is the one in which most time passes. It recurs, unlike a pause.
+    rises = np.minimum(rises, rises[max(len(rises) - 4, (len(rises) - 1) // 2)])
+    elapsed = np.cumsum(rises)
+    batch = float(rises[np.searchsorted(elapsed, elapsed[-1] / 2)])
+
+    batch_starts = rows[1:][steps >= batch / 2]
+    counts, spans = np.diff(batch_starts), np.diff(stamps[batch_starts])
+    excess = spans - counts * _quantile(spans / counts, 0.5)
+    scatter = 6 * _quantile(np.abs(excess), 0.75)
+    unbroken = (excess <= max(0.6 * batch, scatter)) & (excess >= -max(2 * batch, scatter))
+    period = float(spans[unbroken].sum() / counts[unbroken].sum())
+    return Cadence(period, max(batch, period)) if period > 0 else None
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """An element of `values`, never a blend of a usual one and an outlier."""
+    return float(np.sort(values)[int(share * (len(values) - 1))])
+
+
+def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
+    """Replace the stamps in column 0, in seconds from the first stamp, with sample times from 0."""
+    wide = round(max(_LONGEST_DELAY_S, 4.5 * cadence.batch) / cadence.period) + 3
+    narrow = wide // 3 | 1
+    least_jump_s = min(0.5 * cadence.batch, max(_LONGEST_JITTER_S, 0.5 * cadence.period))
+    restarts = _Restarts(max(_LONGEST_OVERLAP_S, 2 * cadence.batch), cadence)
+    origin_s = None
+    for window, part in with_context(_with_lag(blocks, cadence, wide), wide + 2 * narrow):
+        counted_s = window[:, 0]
+        lag_s = _without_spikes(window[:, -1], wide, narrow, cadence.batch - cadence.period)
+        steps_s = np.diff(lag_s, prepend=lag_s[0])
+        drift_s = np.cumsum(np.where(np.abs(steps_s) > least_jump_s, 0, steps_s))
+        rows = window[part, :-1].copy()
+        rows[:, 0] = (counted_s + lag_s - drift_s + _running_mean(drift_s, narrow))[part]
+        if origin_s is None:
+            origin_s = rows[0, 0]
+        rows[:, 0] -= origin_s
+        restarts.join(rows, steps_s[part])
+        yield rows
+
+
+def _with_lag(blocks: Blocks, cadence: Cadence, span_rows: int) -> Blocks:
+    """Put the time found by counting rows in column 0, and the stamps' lag behind it in a last column."""
+    counter = _RowClock(cadence.period, span_rows)
+    last_lag_s = None
+    for block in blocks:
+        counted_s = counter.count(block[:, 0])
+        lag_s = block[:, 0] - counted_s
+        if last_lag_s is None:
+            last_lag_s = next(iter(lag_s[np.isfinite(lag_s)]), 0.0)
+        lag_s = fill_forward(lag_s, last_lag_s)
+        last_lag_s = lag_s[-1]
+        yield np.column_stack([counted_s, block[:, 1:], lag_s])
+
+
+class _RowClock:
+    """Tells time by counting rows, and measures the period again if the sensor changes its rate."""
+
+    _SPANS_TO_AGREE = 3
+    _CHANGE = 1.25
+
+    def __init__(self, period_s: float, span_rows: int) -> None:
+        self._period_s = period_s
+        self._span_rows = span_rows
+        self._next_s = 0.0
+        self._recent = np.empty(0)
+
+    def count(self, stamps_s: np.ndarray) -> np.ndarray:
+        span, spans = self._span_rows, self._SPANS_TO_AGREE
+        seen = np.concatenate([self._recent, stamps_s])
+        marks_s = fill_forward(seen, np.nan)[::span]
+        span_periods_s = (np.diff(marks_s) / span).tolist()
+        periods_s = np.full(len(stamps_s), self._period_s)
+        for end in range(spans, len(marks_s)):
+            row = end * span - len(self._recent)
+            latest = span_periods_s[end - spans : end]
+            slower, faster = self._period_s * self._CHANGE, self._period_s / self._CHANGE
+            changed = row >= 0 and (min(latest) > slower or max(latest) < faster)
+            if changed and (cadence := measure_cadence(seen[(end - spans) * span : end * span])):
+                self._period_s = periods_s[row:] = cadence.period
+        self._recent = seen[max(0, len(marks_s) - spans) * span :]
+        times_s = self._next_s + np.cumsum(periods_s)
+        self._next_s = times_s[-1]
+        return times_s
+
+
+class _Restarts:
+    """Carries time on where the clock falls back."""
+
+    def __init__(self, least_fall_s: float, cadence: Cadence) -> None:
+        self._least_fall_s = least_fall_s
+        self._wrap_tolerance_s = max(_LONGEST_JITTER_S, cadence.batch)
+        self._offset_s = 0.0
+        self._blank_until_s = -np.inf
+
+    def join(self, rows: np.ndarray, steps_s: np.ndarray) -> None:
+        times_s = rows[:, 0]
+        times_s += self._offset_s
+        rows[times_s < self._blank_until_s, 1:] = np.nan
+        for row in np.flatnonzero(steps_s < -self._least_fall_s):
+            fall_s = -steps_s[row]
+            self._offset_s += fall_s
+            times_s[row:] += fall_s
+            if np.abs(_CLOCK_WRAPS_S - fall_s).min() > self._wrap_tolerance_s:
+                log.warning(
+                    f"the time stamps go back by {fall_s:.0f} s at {times_s[row]:.0f} s; "
+                    "reading on as if no time had passed"
+                )
+                # The two sides may be different recordings, so no beat interval should span them.
+                self._blank_until_s = times_s[row] + _BLANK_AFTER_RESTART_S
+                rows[row:][times_s[row:] < self._blank_until_s, 1:] = np.nan
+
+
+def _without_spikes(lag_s: np.ndarray, peak_rows: int, valley_rows: int, unfinished_s: float) -> np.ndarray:
+    """Remove narrow peaks and valleys, and keep slopes and steps (a morphological opening and closing).
+
+    The last batch may lack up to `unfinished_s` of its rows, which must not look like a loss.
+    """
+    margin = peak_rows + valley_rows - 2
+    first_s, last_s = _quantile(lag_s[:3], 0.5), _quantile(lag_s[-3:], 0.5)
+    padded = np.concatenate([np.full(margin, first_s), lag_s, np.full(margin, last_s - unfinished_s)])
+    floor = _running(np.minimum, padded, peak_rows)
+    # The first rows of a batch are all late, so the start is judged by the rows that follow it.
+    floor[:margin] = np.minimum(floor[:margin], floor[min(margin, len(floor) - 1)])
+    return _running(np.minimum, _running(np.maximum, floor, peak_rows + valley_rows - 1), valley_rows)
+
+
+def _running(extreme: np.ufunc, values: np.ndarray, width: int) -> np.ndarray:
+    """The extreme of every `width` neighbours, in log2(width) passes."""
+    covered = 1
+    while covered < width:
+        shift = min(covered, width - covered)
+        values = extreme(values[:-shift], values[shift:])
+        covered += shift
+    return values
+
+
+def _running_mean(values: np.ndarray, odd_width: int) -> np.ndarray:
+    half = odd_width // 2
+    sums = np.cumsum(np.concatenate([[0.0], np.full(half, values[0]), values, np.full(half, values[-1])]))
+    return (sums[odd_width:] - sums[:-odd_width]) / odd_width

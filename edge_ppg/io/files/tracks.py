@@ -1,0 +1,134 @@
+"""Timed samples from any reader, merged onto one even grid."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from edge_ppg.channels import CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, OPTICAL_CHANNELS
+from edge_ppg.errors import InputError
+from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.source import SampleSource
+
+log = logging.getLogger(__name__)
+
+MAX_PAUSE_S = 24 * 3600
+BLOCK_ROWS = 8192
+# A step this short is still a usable rate, so it is interpolated and not marked as lost.
+_LONGEST_STEP_S = 1.5 / MIN_RATE_HZ
+# Times within this share of a period are the same instant; it absorbs the rounding of Unix stamps.
+_SAME_INSTANT = 2e-3
+
+
+@dataclass(frozen=True)
+class Track:
+    """Channels that share their sample times."""
+
+    channels: tuple[str, ...]
+    rate_hz: float
+    blocks: Blocks
+    """Each row is a time in seconds, then the channels. The first optical sample is at or near 0."""
+    start_utc: datetime | None = None
+    fraction_read: Callable[[], float] | None = None
+
+
+def timed(values: np.ndarray, first_row: int, rate_hz: float) -> np.ndarray:
+    """Evenly spaced rows, with their times in front."""
+    return np.column_stack([np.arange(first_row, first_row + len(values)) / rate_hz, values])
+
+
+def warn_if_rates_differ(file_hz: float, declared_hz: float | None) -> None:
+    """The file's own timing always wins: a wrong rate would scale every heart rate."""
+    if declared_hz and abs(file_hz / declared_hz - 1) > 0.02:
+        log.warning(f"the file's own timing gives {file_hz:.4g} Hz, not {declared_hz:g}; using the file's")
+
+
+def merge_tracks(tracks: Sequence[Track]) -> SampleSource:
+    """Put all tracks on the grid of the fastest optical one, which also sets the start and the end."""
+    lead = max(tracks, key=lambda track: (track.channels[0] in OPTICAL_CHANNELS, track.rate_hz))
+    # A band that is nominally at a limit may measure slightly past it.
+    if lead.rate_hz < 0.95 * MIN_RATE_HZ:
+        raise InputError(
+            f"{lead.rate_hz:.3g} samples a second is too slow for a pulse wave, which needs {MIN_RATE_HZ}; "
+            "a series of heart rates (bpm) or beat intervals cannot be used, only raw PPG"
+        )
+    if lead.rate_hz > 1.05 * MAX_RATE_HZ:
+        raise InputError(f"the file is sampled at {lead.rate_hz:g} Hz; resample it to {MAX_RATE_HZ} or less")
+    rate_hz = float(min(max(lead.rate_hz, MIN_RATE_HZ), MAX_RATE_HZ))
+    tracks = [lead, *(track for track in tracks if track is not lead)]
+    names = [name for track in tracks for name in track.channels]
+    channels = tuple(name for name in CHANNELS if name in names)
+    blocks = _on_grid([_Sampler(track) for track in tracks], rate_hz, [names.index(c) for c in channels])
+    return SampleSource(rate_hz, channels, blocks, lead.start_utc, lead.fraction_read)
+
+
+class _Sampler:
+    """A track's values at rising times: linear between close samples, NaN elsewhere."""
+
+    def __init__(self, track: Track) -> None:
+        self._blocks = track.blocks
+        self._period_s = 1 / track.rate_hz
+        self._rows = np.empty((0, 1 + len(track.channels)))
+        self.end_s = -math.inf
+
+    def read(self, keep_from_s: float) -> bool:
+        """Take in one more block, and forget what is no longer needed. False at the end."""
+        block = next(self._blocks, None)
+        if block is None:
+            return False
+        latest_s = np.maximum.accumulate(np.concatenate([[self.end_s], block[:, 0]]))
+        steps_s = np.diff(latest_s)
+        pauses_s = steps_s[np.isfinite(steps_s) & (steps_s > MAX_PAUSE_S)]
+        if len(pauses_s):
+            raise InputError(
+                f"the time stamps jump ahead by {pauses_s[0] / 3600:,.0f} hours, past the limit of "
+                f"{MAX_PAUSE_S // 3600}; split the file there, or give --channel time=none --rate HZ"
+            )
+        is_new = steps_s > 0
+        first_kept = max(0, int(np.searchsorted(self._rows[:, 0], keep_from_s)) - 1)
+        self._rows = np.concatenate([self._rows[first_kept:], block if is_new.all() else block[is_new]])
+        self.end_s = latest_s[-1]
+        return True
+
+    def at(self, times_s: np.ndarray) -> np.ndarray:
+        tolerance_s = _SAME_INSTANT * self._period_s
+        while self.end_s < times_s[-1] - tolerance_s and self.read(times_s[0]):
+            pass
+        known_s, values = self._rows[:, 0], self._rows[:, 1:]
+        if not len(known_s):
+            return np.full((len(times_s), values.shape[1]), np.nan)
+
+        first = int(np.searchsorted(known_s, times_s[0] - tolerance_s))
+        run = slice(first, first + len(times_s))
+        if len(known_s[run]) == len(times_s) and np.abs(known_s[run] - times_s).max() <= tolerance_s:
+            return values[run]
+
+        after = np.minimum(np.searchsorted(known_s, times_s - tolerance_s), len(known_s) - 1)
+        before = np.maximum(after - 1, 0)
+        since_s, until_s = times_s - known_s[before], known_s[after] - times_s
+        step_s = since_s + until_s
+        between = (since_s > 0) & (until_s > tolerance_s)
+        between &= step_s <= max(1.5 * self._period_s, _LONGEST_STEP_S)
+        weight = np.divide(since_s, step_s, out=np.full(len(times_s), np.nan), where=between)
+        result = values[before] + weight[:, None] * (values[after] - values[before])
+
+        # Beside a gap or a NaN, the nearest sample still stands for its own half period.
+        nearest = np.where(np.abs(since_s) < np.abs(until_s), before, after)
+        is_near = np.abs(known_s[nearest] - times_s) <= self._period_s / 2
+        return np.where(np.isnan(result) & is_near[:, None], values[nearest], result)
+
+
+def _on_grid(samplers: list[_Sampler], rate_hz: float, order: list[int]) -> Blocks:
+    lead = samplers[0]
+    done, is_open = 0, True
+    while is_open:
+        is_open = lead.read(done / rate_hz)
+        # The last sample may round up to the next point of the grid.
+        ready = math.floor(max(lead.end_s, -1) * rate_hz + (_SAME_INSTANT / 2 if is_open else 0.49)) + 1
+        while done < ready:
+            times_s = np.arange(done, min(ready, done + BLOCK_ROWS)) / rate_hz
+            yield np.hstack([sampler.at(times_s) for sampler in samplers])[:, order]
+            done += len(times_s)
