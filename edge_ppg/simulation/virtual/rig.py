@@ -1,0 +1,72 @@
+"""A private D-Bus with the stand-in BlueZ on it. The machine's own Bluetooth is never touched."""
+
+import asyncio
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edge_ppg.errors import EdgePpgError
+from edge_ppg.simulation.virtual.bluez import StandInBluez
+from edge_ppg.simulation.virtual.peripheral import Peripheral
+
+ADDRESS_VARIABLE = "DBUS_SYSTEM_BUS_ADDRESS"
+MISSING_DAEMON = "the virtual band needs dbus-daemon; on Debian or a Pi, run: sudo apt install dbus-daemon"
+# With no <allow user>, only the daemon's own user may connect.
+_CONFIGURATION = """<busconfig>
+  <listen>unix:path=bus</listen>
+  <auth>EXTERNAL</auth>
+  <policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
+</busconfig>"""
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A program whose `ADDRESS_VARIABLE` is `bus_address` sees the virtual devices as if they were real."""
+
+    bus_address: str
+    bluez: StandInBluez
+    loop: asyncio.AbstractEventLoop
+
+    def do(self, action: Coroutine[Any, Any, None]) -> None:
+        """Run one of the stand-in's methods from another thread."""
+        asyncio.run_coroutine_threadsafe(action, self.loop).result()
+
+
+@contextmanager
+def virtual_rig(peripherals: Sequence[Peripheral]) -> Iterator[Rig]:
+    """Serve the peripherals from a background thread."""
+    with _private_bus() as bus_address:
+        rig = Rig(bus_address, StandInBluez(bus_address, peripherals), asyncio.new_event_loop())
+        thread = threading.Thread(target=rig.loop.run_forever, name="virtual BlueZ", daemon=True)
+        thread.start()
+        try:
+            rig.do(rig.bluez.start())
+            yield rig
+        finally:
+            rig.do(rig.bluez.kill())
+            rig.loop.call_soon_threadsafe(rig.loop.stop)
+            thread.join()
+            rig.loop.close()
+
+
+@contextmanager
+def _private_bus() -> Iterator[str]:
+    if shutil.which("dbus-daemon") is None:
+        raise EdgePpgError(MISSING_DAEMON)
+    with tempfile.TemporaryDirectory(prefix="edge-ppg-") as folder:
+        Path(folder, "bus.conf").write_text(_CONFIGURATION)
+        command = ["dbus-daemon", "--config-file=bus.conf", "--nofork", "--print-address"]
+        # In a session of its own it outlives a Ctrl-C, so that its clients can still disconnect in order.
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, start_new_session=True) as daemon:
+            try:
+                if not (daemon.stdout and daemon.stdout.readline()):
+                    raise EdgePpgError("dbus-daemon did not start")
+                yield f"unix:path={folder}/bus"
+            finally:
+                daemon.terminate()

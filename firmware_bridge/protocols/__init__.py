@@ -1,0 +1,1 @@
+"""How each kind of device is recognised, started and decoded."""

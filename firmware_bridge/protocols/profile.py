@@ -1,0 +1,236 @@
+"""Reads a profile: the TOML file that describes a band with a fixed packet layout."""
+
+import difflib
+import re
+import tomllib
+import uuid
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from firmware_bridge.errors import ProfileError
+from firmware_bridge.protocols.base import sig_uuid
+from firmware_bridge.protocols.fixed_layout import CLOCK_PLACEHOLDERS, Command, FixedLayoutBand, PacketLayout
+from firmware_bridge.protocols.layout import NUMBER_TYPES, ByteOrder, Field, RecordLayout
+
+_VERSION = 1
+_MAX_PACKET_BYTES = 512  # the longest value that ATT allows
+_MAX_WAIT_S = 10
+_REQUIRED: Any = object()
+_TYPE_NAMES = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+_TYPE_NAMES |= {list: "a list in [ ]", dict: "a table"}
+_TOP_KEYS = (
+    *("version", "name", "advertised_name", "pairing", "rate_hz", "byte_order", "record_size", "ignore"),
+    *("uuids", "commands", "leds", "packets", "channels", "extras"),
+)
+
+
+def load_profile(path: Path) -> FixedLayoutBand:
+    """Read a profile file. Any mistake in it raises a `ProfileError` that names the file and the key."""
+    try:
+        return parse_profile(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ProfileError(f"cannot read the profile {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ProfileError(f"{path}: a profile must be saved as UTF-8 text") from None
+    except ProfileError as error:
+        raise ProfileError(f"{path}: {error}") from None
+
+
+def parse_profile(text: str) -> FixedLayoutBand:
+    """The band that a profile's text describes."""
+    try:
+        top = _Table(tomllib.loads(text), "")
+    except tomllib.TOMLDecodeError as error:
+        raise ProfileError(f"not valid TOML: {error}") from None
+    if top.get("version", int, _VERSION) != _VERSION:
+        raise top.mistake("version", f"must be {_VERSION}; a later one needs a later edge-ppg")
+    top.allow_only(_TOP_KEYS)
+    byte_order = top.choice("byte_order", ("big", "little"))
+    record_size = top.number("record_size", int, 1, _MAX_PACKET_BYTES)
+    channels = top.table("channels").fields(byte_order, record_size)
+    extras = top.table("extras", {}).fields(byte_order, record_size)
+    if not channels or channels.keys() & extras.keys():
+        raise top.mistake("channels", "must name at least one channel, and none that is also in extras")
+    _check_no_overlap(channels)
+
+    leds = top.table("leds", {})
+    led_limit = leds.number("limit", int, 1, 255, 255)
+    drive = {led: leds.number(led, int, 0, led_limit) for led in leds.names() if led != "limit"}
+    commands = top.table("commands", {}).allow_only(("setup", "start", "stop", "repeat_start_s"))
+    uuids = top.table("uuids").allow_only(("service", "notify", "write"))
+    packets = [_packet_layout(table, byte_order, record_size) for table in top.tables("packets")]
+    numbering = {(packet.counter and packet.counter.size, packet.stamp is None) for packet in packets}
+    if len(numbering) != 1:
+        raise top.mistake(
+            "packets", "must list at least one, and all must agree on having a counter and a stamp"
+        )
+    return FixedLayoutBand(
+        name=top.get("name", str),
+        advertised_name=top.get("advertised_name", str, None),
+        needs_pairing=top.get("pairing", bool, False),
+        rate_hz=top.number("rate_hz", float, 1, 10_000),
+        channels=tuple(channels),
+        extras=tuple(extras),
+        service_uuid=uuids.uuid("service"),
+        notify_uuids=(uuids.uuid("notify"),),
+        write_uuid=uuids.uuid("write") if commands.names() else "",
+        byte_order=byte_order,
+        commands={step: commands.commands(step, drive) for step in ("setup", "start", "stop")},
+        repeat_start_s=commands.number("repeat_start_s", float, 1, 86_400, None),
+        leds=drive,
+        led_limit=led_limit,
+        record=RecordLayout(record_size, [*channels.values(), *extras.values()]),
+        packets=packets,
+        ignored=[top.pattern("ignore", pattern) for pattern in top.texts("ignore")],
+        counter_modulus=256 ** packets[0].counter.size if packets[0].counter else None,
+        profile_text=text,
+    )
+
+
+def _check_no_overlap(channels: Mapping[str, Field]) -> None:
+    in_order = sorted(channels, key=lambda name: channels[name].at)
+    for first, second in pairwise(in_order):
+        if channels[first].end > channels[second].at:
+            raise ProfileError(f"channels.{second} starts inside channels.{first}; check 'at' and 'type'")
+
+
+def _packet_layout(table: "_Table", byte_order: ByteOrder, record_size: int) -> PacketLayout:
+    table.allow_only(("match", "records_at", "records", "count", "counter", "stamp", "values"))
+    records_at = table.number("records_at", int, 0, _MAX_PACKET_BYTES - record_size)
+    header = {
+        key: table.field(key, byte_order, records_at) if key in table.names() else None
+        for key in ("count", "counter", "stamp")
+    }
+    for key, field in header.items():
+        if field and field.type[0] != "u":
+            raise table.mistake(key, "must have an unsigned type, such as u8")
+    records = table.number("records", int, 1, (_MAX_PACKET_BYTES - records_at) // record_size, None)
+    if records and header["count"]:
+        raise table.mistake("records", "and count both say how many records there are; keep one")
+    return PacketLayout(
+        match=table.pattern("match", table.get("match", str, "")),
+        records_at=records_at,
+        records=records or header["count"],
+        counter=header["counter"],
+        stamp=header["stamp"],
+        values=table.table("values", {}).fields(byte_order, records_at),
+    )
+
+
+class _Table:
+    """A TOML table that knows its place in the file, so that each mistake can be named."""
+
+    def __init__(self, content: dict[str, Any], prefix: str) -> None:
+        self._content = content
+        self._prefix = prefix
+
+    def mistake(self, key: str, problem: str) -> ProfileError:
+        return ProfileError(f"{self._prefix}{key} {problem}")
+
+    def names(self) -> list[str]:
+        return list(self._content)
+
+    def allow_only(self, keys: Collection[str]) -> "_Table":
+        for key in self._content:
+            if key not in keys:
+                close = difflib.get_close_matches(key, keys, n=1)
+                hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(keys)}"
+                raise self.mistake(key, f"is not a known key; {hint}")
+        return self
+
+    def get(self, key: str, kind: type, default: Any = _REQUIRED) -> Any:
+        if key not in self._content:
+            if default is _REQUIRED:
+                raise self.mistake(key, "is missing")
+            return default
+        value = self._content[key]
+        if type(value) is not kind and (type(value), kind) != (int, float):
+            raise self.mistake(key, f"must be {_TYPE_NAMES[kind]}, not {value!r}")
+        return value
+
+    def number(self, key: str, kind: type, low: float, high: float, default: Any = _REQUIRED) -> Any:
+        value = self.get(key, kind, default)
+        if value is not None and not low <= value <= high:
+            raise self.mistake(key, f"must be from {low:g} to {high:g}, not {value}")
+        return value
+
+    def choice(self, key: str, choices: Collection[str]) -> Any:
+        if (value := self.get(key, str)) not in choices:
+            raise self.mistake(key, f"must be one of {', '.join(choices)}, not {value!r}")
+        return value
+
+    def table(self, key: str, default: Any = _REQUIRED) -> "_Table":
+        return _Table(self.get(key, dict, default), f"{self._prefix}{key}.")
+
+    def tables(self, key: str) -> list["_Table"]:
+        items = self._content.get(key)
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise self.mistake(key, f"must be given as one or more [[{key}]] tables")
+        return [_Table(item, f"{key}[{number}].") for number, item in enumerate(items, 1)]
+
+    def texts(self, key: str) -> list[str]:
+        items = self.get(key, list, [])
+        if not all(isinstance(item, str) for item in items):
+            raise self.mistake(key, 'must list text in quotes, such as ["01 02"]')
+        return items
+
+    def uuid(self, key: str) -> str:
+        text = self.get(key, str)
+        try:
+            return (
+                sig_uuid(int(text, 16)) if re.fullmatch("(0x)?[0-9a-fA-F]{4}", text) else str(uuid.UUID(text))
+            )
+        except ValueError:
+            raise self.mistake(key, f"must be a UUID of 4 or 32 hex digits, not {text!r}") from None
+
+    def field(self, key: str, byte_order: ByteOrder, room_bytes: int) -> Field:
+        table = self.table(key).allow_only(("at", "type", "scale"))
+        at = table.number("at", int, 0, _MAX_PACKET_BYTES)
+        scale = table.number("scale", float, -1e12, 1e12, 1.0)
+        field = Field(at, table.choice("type", NUMBER_TYPES), byte_order, scale)
+        if field.end > room_bytes:
+            raise self.mistake(key, f"needs {field.end} bytes, but its record or header has {room_bytes}")
+        if not scale:
+            raise table.mistake("scale", "must not be 0")
+        return field
+
+    def fields(self, byte_order: ByteOrder, room_bytes: int) -> dict[str, Field]:
+        for name in self._content:
+            # These names head the columns of converted files, where "=..." would be a formula.
+            if not re.fullmatch("[a-z][a-z0-9_]{0,15}", name):
+                raise self.mistake(name, "must be named with up to 16 small letters, digits and _")
+        return {name: self.field(name, byte_order, room_bytes) for name in self._content}
+
+    def pattern(self, key: str, text: str) -> re.Pattern[bytes]:
+        parts = self._split(key, text, {"??"})
+        return re.compile(
+            b"".join(b"." if isinstance(p, str) else re.escape(bytes([p])) for p in parts), re.DOTALL
+        )
+
+    def commands(self, key: str, leds: Collection[str]) -> list[Command]:
+        placeholders = {f"{{{name}}}" for name in (*leds, *CLOCK_PLACEHOLDERS)}
+        commands: list[Command] = []
+        for text in self.texts(key):
+            if wait := re.fullmatch(r"wait ([0-9]+\.?[0-9]*)", text):
+                commands.append(float(wait[1]))
+            else:
+                parts = self._split(key, text, placeholders)
+                commands.append(tuple(part.strip("{}") if isinstance(part, str) else part for part in parts))
+        if sum(command for command in commands if isinstance(command, float)) > _MAX_WAIT_S:
+            raise self.mistake(key, f"may wait {_MAX_WAIT_S} s in all, and no longer")
+        return commands
+
+    def _split(self, key: str, text: str, words: Collection[str]) -> list[int | str]:
+        parts: list[int | str] = []
+        for word in text.split():
+            if word in words:
+                parts.append(word)
+            elif re.fullmatch("(0x)?([0-9a-fA-F]{2})+", word):
+                parts += bytes.fromhex(word.removeprefix("0x"))
+            else:
+                raise self.mistake(
+                    key, f"holds {word!r}; use pairs of hex digits, or {', '.join(sorted(words))}"
+                )
+        return parts

@@ -1,0 +1,98 @@
+"""Runs the links on a thread of their own, so that nothing done with the packets can delay them."""
+
+import asyncio
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Self
+
+from firmware_bridge.events import Event, Kind, Target
+from firmware_bridge.radio.link import Link
+from firmware_bridge.radio.options import RadioOptions
+from firmware_bridge.radio.problems import require_bluez
+
+_CLOCK_JUMP_US = 500_000
+_MAX_BACKLOG = 20_000  # events: half an hour of one band
+
+# bleak warns of what the links report in their own words. Applications that set up logging still see it.
+logging.getLogger("bleak").addHandler(logging.NullHandler())
+logging.getLogger("dbus_fast").addHandler(logging.NullHandler())
+
+
+class RadioSession:
+    """A context manager that connects to the targets. Iterating over it blocks until the next event.
+
+    `tap` sees every event first, on the radio's thread, and must not block. A reader that falls half an hour
+    behind loses packets, which show as gaps; the tap loses none.
+    """
+
+    def __init__(
+        self, targets: Sequence[Target], options: RadioOptions, tap: Callable[[Event], None] | None = None
+    ) -> None:
+        require_bluez()
+        self._targets = targets
+        self._options = options
+        self._tap = tap
+        self._events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
+        self._loop = asyncio.new_event_loop()
+        self._stopping = asyncio.Event()
+        self._thread = threading.Thread(target=self._run_loop, name="radio", daemon=True)
+        self._start_us = time.monotonic_ns() // 1000
+        self._clock_offset_us: int | None = None
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Stop the devices and disconnect."""
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
+
+    def __iter__(self) -> Iterator[Event]:
+        while isinstance(event := self._events.get(), Event):
+            yield event
+        raise event
+
+    def _run_loop(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._run_links())
+
+    async def _run_links(self) -> None:
+        radio_lock = asyncio.Lock()
+        links = [
+            asyncio.create_task(Link(target, self._options, radio_lock, partial(self._emit, device)).run())
+            for device, target in enumerate(self._targets)
+        ]
+        for link in links:
+            link.add_done_callback(self._pass_on_failure)
+        await self._stopping.wait()
+        for link in links:
+            link.cancel()
+        await asyncio.wait(links)
+
+    def _pass_on_failure(self, link: asyncio.Task[None]) -> None:
+        if not link.cancelled() and (error := link.exception()):
+            self._events.put(error)
+
+    def _emit(self, device: int, kind: Kind, characteristic: str, data: bytes) -> None:
+        time_us = time.monotonic_ns() // 1000 - self._start_us
+        if self._clock_has_jumped(time_us):
+            # Measured again, as the thread may have been paused between the two clocks.
+            time_us = time.monotonic_ns() // 1000 - self._start_us
+            self._clock_offset_us = time.time_ns() // 1000 - time_us
+            self._publish(Event(time_us, device, Kind.CLOCK, "", str(self._clock_offset_us).encode()))
+        self._publish(Event(time_us, device, kind, characteristic, data))
+
+    def _clock_has_jumped(self, time_us: int) -> bool:
+        offset_us = time.time_ns() // 1000 - time_us
+        return self._clock_offset_us is None or abs(offset_us - self._clock_offset_us) > _CLOCK_JUMP_US
+
+    def _publish(self, event: Event) -> None:
+        if self._tap:
+            self._tap(event)
+        if not event.kind.is_frequent or self._events.qsize() < _MAX_BACKLOG:
+            self._events.put(event)

@@ -1,0 +1,97 @@
+"""One device's events in; its samples, values and counts out."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from firmware_bridge.events import Event, Identity, Kind
+from firmware_bridge.protocols.base import (
+    BATTERY_LEVEL_UUID,
+    BadPacketError,
+    BandProtocol,
+    Decoder,
+    DeviceProtocol,
+    Fault,
+    Frame,
+    Values,
+)
+from firmware_bridge.protocols.catalogue import protocol_of
+from firmware_bridge.timing.sampler import Sampler
+
+
+class DeviceStream:
+    """Follows one device across all its connections.
+
+    `feed` and `finish` return blocks of rows on `sampler.grid`, which must be read before the next call. The
+    columns are the protocol's channels and then its extras. A reference device gives no rows, only `values`.
+    """
+
+    def __init__(self, protocol: DeviceProtocol | None = None) -> None:
+        """`protocol` overrides the one that the events name."""
+        self.protocol = protocol
+        self.identity: Identity | None = None
+        self.sampler: Sampler | None = None
+        self.values: Values = {}
+        self.values_time_s = 0.0
+        self.battery_pct: int | None = None
+        self.connections = 0
+        self.packets = 0
+        self.faults: Counter[Fault] = Counter()
+        self._decode: Decoder | None = None
+
+    @property
+    def connected(self) -> bool:
+        return self._decode is not None
+
+    def feed(self, event: Event) -> Iterable[np.ndarray]:
+        if event.kind is Kind.PACKET:
+            self._take_packet(event)
+        elif event.kind is Kind.CONNECTED:
+            self._connect(Identity.from_json(event.data))
+        elif event.kind is Kind.DISCONNECTED:
+            self._disconnect()
+        elif event.kind is Kind.ABSENT and self.sampler:
+            self.sampler.pass_time(event.time_us / 1e6)
+        return self.sampler.take() if self.sampler else ()
+
+    def finish(self) -> Iterable[np.ndarray]:
+        """The rows that were waiting for later packets."""
+        self._disconnect()
+        return self.sampler.take() if self.sampler else ()
+
+    def _connect(self, identity: Identity) -> None:
+        self._disconnect()
+        self.identity = identity
+        self.protocol = self.protocol or protocol_of(identity)
+        if self.sampler is None and isinstance(self.protocol, BandProtocol):
+            self.sampler = Sampler(self.protocol)
+        self._decode = self.protocol.new_decoder()
+        self.connections += 1
+
+    def _disconnect(self) -> None:
+        if self.connected and self.sampler:
+            self.sampler.end_connection()
+        self._decode = None
+
+    def _take_packet(self, event: Event) -> None:
+        self.packets += 1
+        try:
+            if event.characteristic == BATTERY_LEVEL_UUID:
+                self.battery_pct = _battery_pct(event.data)
+            elif self._decode:
+                arrival_s = event.time_us / 1e6
+                for item in self._decode(event.characteristic, event.data, arrival_s):
+                    if not isinstance(item, Frame):
+                        self.values.update(item)
+                        self.values_time_s = arrival_s
+                    elif self.sampler:
+                        self.sampler.add(item)
+        except BadPacketError as bad:
+            self.faults[bad.fault] += 1
+
+
+def _battery_pct(packet: bytes) -> int:
+    if len(packet) != 1 or packet[0] > 100:
+        raise BadPacketError(Fault.MALFORMED)
+    return packet[0]
