@@ -16,7 +16,7 @@ lint: .venv/installed-extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # The target is pip, not python: a venv that failed halfway has only the latter.
 $(BIN)/pip:

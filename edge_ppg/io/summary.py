@@ -22,6 +22,12 @@ class Tally:
         up_to_s = list(accumulate(self.shown_s[value] for value in values))
         return values[bisect_left(up_to_s, percent * up_to_s[-1] / 100)]
 
+    def main_reason(self) -> Reason:
+        """The commonest reason for withholding. Every run warms up, so that counts only if it is alone."""
+        return max(
+            self.withheld_s, key=lambda reason: (reason is not Reason.WARMING_UP, self.withheld_s[reason])
+        )
+
 
 class Summary:
     """Values are counted at the precision they are displayed, so memory does not grow with time."""
@@ -46,7 +52,6 @@ class Summary:
         tally = self.tallies[HEART_RATE]
         if tally.shown_s or not self.duration_s:
             return None
-        for reason, _ in tally.withheld_s.most_common():
-            if reason is not Reason.WARMING_UP:
-                return f"no heart rate in {self.duration_s} s of signal: {reason.explanation}"
-        return f"{self.duration_s} s of signal is too short for a heart rate"
+        if tally.main_reason() is Reason.WARMING_UP:
+            return f"{self.duration_s} s of signal is too short for a heart rate"
+        return f"no heart rate in {self.duration_s} s of signal: {tally.main_reason().explanation}"

@@ -1,4 +1,4 @@
-"""How values, times and names are put to a person."""
+"""How values and times are put to a person."""
 
 from dataclasses import dataclass
 
@@ -33,8 +33,3 @@ def clock_time(duration_s: int) -> str:
     minutes, seconds = divmod(duration_s, 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
-
-
-def printable(text: str) -> str:
-    """The text on one line, with anything that a terminal would obey spelled out as an escape."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -1,22 +1,25 @@
 """The live view: the pulse, the latest values, and why any is withheld."""
 
+import sys
 import time
 from dataclasses import dataclass
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.live import Live
-from rich.table import Table
 from rich.text import Text
 
+from edge_ppg.io.terminal.console import labelled_rows
 from edge_ppg.io.terminal.trace import draw_trace
-from edge_ppg.io.wording import HEART_RATE, QUANTITIES, clock_time, printable
+from edge_ppg.io.wording import HEART_RATE, QUANTITIES, Quantity, clock_time
 from edge_ppg.reading import Reading, Reason
+from firmware_bridge.text import printable
 
 _FRAMES_PER_S = 4
 _STALE_AFTER_S = 3
 _MAX_COLUMNS = 120
 _MAX_TRACE_ROWS = 8
+_BLANK_ROWS = 4  # around the trace, and below the view so that the screen never scrolls
 _TRACE_S = 8  # the length of `Monitor.pulse_trace`
 _TRACE_COLUMNS_PER_S = 10  # any fewer, and a fast pulse is a blur
 
@@ -51,9 +54,9 @@ class SourcePanel:
             yield heading.append(f"no samples for {age_s:.0f} s", "yellow")
             return
         heading.append(latest.caption, "cyan")
-        values = _values(latest.reading)
+        values = labelled_rows((quantity.label, _value(latest.reading, quantity)) for quantity in QUANTITIES)
         text_rows = len(console.render_lines(Group(heading, values), options.update(height=None)))
-        trace_rows = min(_MAX_TRACE_ROWS, (options.height or console.height) - text_rows - 2)
+        trace_rows = min(_MAX_TRACE_ROWS, (options.height or console.height) - text_rows - _BLANK_ROWS)
         yield heading
         if trace_rows > 0:
             yield _pulse(latest, age_s, min(options.max_width, _MAX_COLUMNS), trace_rows, options.ascii_only)
@@ -63,11 +66,12 @@ class SourcePanel:
 def live_view(console: Console, *panels: SourcePanel) -> Live:
     """A context in which the panels are redrawn in place. Leaving it clears them and restores the cursor."""
     return Live(
-        Group(*panels),
+        Group(*panels, Text()),  # the cursor rests on an empty line, where an echoed ^C cannot wrap
         console=console,
         refresh_per_second=_FRAMES_PER_S,
         transient=True,
         vertical_overflow="crop",
+        redirect_stderr=sys.stderr.isatty(),  # warnings go above the view, unless they are meant for a file
     )
 
 
@@ -83,14 +87,8 @@ def _pulse(latest: _Latest, age_s: float, columns: int, rows: int, ascii_only: b
     return Text("\n".join(["", *lines, ""]), "dim" if latest.reading.heart_rate_bpm is None else "green")
 
 
-def _values(reading: Reading) -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for quantity in QUANTITIES:
-        value = getattr(reading, quantity.field)
-        if value is None:
-            table.add_row(quantity.label, Text(reading.withheld[quantity.field].explanation, "yellow"))
-        else:
-            table.add_row(quantity.label, Text(quantity.with_unit(value), "bold"))
-    return table
+def _value(reading: Reading, quantity: Quantity) -> Text:
+    value = getattr(reading, quantity.field)
+    if value is None:
+        return Text(reading.withheld[quantity.field].explanation, "yellow")
+    return Text(quantity.with_unit(value), "bold")

@@ -1,0 +1,29 @@
+"""The `edge-ppg` command.
+
+Commands import numpy and everything heavier inside their functions, so that each pays only for what it uses.
+"""
+
+from typing import Any
+
+import click
+
+from edge_ppg.cli.exits import one_line_errors
+from edge_ppg.cli.notes import show_warnings
+from edge_ppg.cli.run import run
+from edge_ppg.cli.train import train
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with one_line_errors():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, commands=[run, train], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="edge-ppg", message="%(package)s %(version)s")
+def main() -> None:
+    """Heart rate, beats and HRV from raw PPG, once a second.
+
+    To see it work without a sensor: edge-ppg run demo
+    """
+    show_warnings()

@@ -1,0 +1,86 @@
+"""Chooses where the readings of `edge-ppg run` go."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr
+
+import click
+
+from edge_ppg.cli.sources import NamedSource
+from edge_ppg.io.summary import Summary
+from edge_ppg.io.wording import clock_time
+from edge_ppg.io.writers import WRITERS
+from edge_ppg.monitor import Monitor
+from edge_ppg.reading import Reading
+
+Show = Callable[[Reading], None]
+
+_PROGRESS_DELAY_S = 0.5  # a short file is done before a bar could be read
+
+
+def open_output(
+    format_name: str | None, source: NamedSource, monitor: Monitor, summary: Summary
+) -> AbstractContextManager[Show]:
+    """A view for a person on a terminal that can redraw; otherwise, or on request, a line per reading."""
+    if format_name is None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+        return _view(source, monitor, summary)
+    return _lines(format_name or "jsonl", source)
+
+
+@contextmanager
+def _lines(format_name: str, source: NamedSource) -> Iterator[Show]:
+    if source.notice:
+        click.echo(source.notice, err=True)
+    writer = WRITERS[format_name](sys.stdout)
+    # Lines that scroll past on the terminal are progress enough, and would tear a bar.
+    with _progress(source, wanted=not sys.stdout.isatty()) as advance:
+
+        def show(reading: Reading) -> None:
+            writer.write(reading.to_dict())
+            advance(reading)
+
+        yield show
+
+
+@contextmanager
+def _view(source: NamedSource, monitor: Monitor, summary: Summary) -> Iterator[Show]:
+    from edge_ppg.io.terminal import SourcePanel, live_view, open_console, summary_view
+
+    console = open_console()
+    try:
+        if source.is_live:
+            panel = SourcePanel(source.title)
+            with live_view(console, panel):
+                yield lambda reading: panel.update(
+                    reading, monitor.pulse_trace(), source.caption_at(reading.time_s)
+                )
+        else:
+            with _progress(source) as advance:
+                yield advance
+    finally:
+        if summary.duration_s:
+            console.print(summary_view(source.title, source.samples, summary))
+
+
+@contextmanager
+def _progress(source: NamedSource, *, wanted: bool = True) -> Iterator[Show]:
+    """A bar on stderr, if that is a terminal and the source has an end."""
+    fraction_read = source.samples.fraction_read
+    if not wanted or fraction_read is None or not sys.stderr.isatty():
+        yield lambda _reading: None
+        return
+
+    from tqdm import tqdm
+    from tqdm.contrib import DummyTqdmFile
+
+    layout = "{percentage:3.0f}% |{bar:24}| {desc} of signal, {remaining} to go"
+    bar = tqdm(total=1, bar_format=layout, delay=_PROGRESS_DELAY_S, leave=False, miniters=0)
+    with bar, redirect_stderr(DummyTqdmFile(sys.stderr)):  # warnings go above the bar, not through it
+
+        def advance(reading: Reading) -> None:
+            fraction = max(fraction_read(), reading.time_s / source.limit_s if source.limit_s else 0)
+            bar.set_description_str(clock_time(reading.time_s), refresh=False)
+            bar.update(min(fraction, 1) - bar.n)
+
+        yield advance

@@ -1,0 +1,93 @@
+"""`edge-ppg run`: a source through the monitor to an output."""
+
+import logging
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from edge_ppg.channels import CHANNELS
+from edge_ppg.cli.exits import Stopped, stoppable
+from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.errors import InputError
+from edge_ppg.io.summary import Summary
+from edge_ppg.io.writers import WRITERS
+
+log = logging.getLogger(__name__)
+
+
+def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        name, _, column = pair.partition("=")
+        if not name or not column:
+            raise click.BadParameter(f"{pair!r} is not NAME=COLUMN, such as green=adc0")
+        if name in columns:
+            raise click.BadParameter(f"{name} is given twice")
+        columns[name] = column
+    return columns
+
+
+@click.command()
+@click.argument("source_name", metavar="SOURCE")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(list(WRITERS)),
+    help="Write every reading in this format. A pipe or a file gets jsonl by default.",
+)
+@click.option("--seconds", type=click.IntRange(min=1), metavar="N", help="Stop after N seconds of signal.")
+@click.option(
+    "--rate", "rate_hz", type=float, metavar="HZ", help="Sample rate, if the file does not give it."
+)
+@click.option(
+    "--channel",
+    "columns",
+    multiple=True,
+    callback=_parse_columns,
+    metavar="NAME=COLUMN",
+    help="Read a channel from the column with this name or number; repeat for each. "
+    f"Names: {', '.join(CHANNELS)}, time.",
+)
+@click.option("--bundle", type=Path, metavar="DIR", help="Use these models instead of the built-in ones.")
+@stoppable()
+def run(
+    source_name: str,
+    format_name: str | None,
+    seconds: int | None,
+    rate_hz: float | None,
+    columns: dict[str, str],
+    bundle: Path | None,
+) -> None:
+    """Give one reading for each second of SOURCE.
+
+    SOURCE is a file (delimited text, also gzipped; EDF; WFDB), - for standard input, or demo for a
+    simulated band. A terminal shows a live view, or the summary of a file.
+
+    \b
+    Examples:
+      edge-ppg run demo
+      edge-ppg run night.edf --format csv > night.csv
+      edge-ppg run log.txt --rate 100 --channel green=adc0
+    """
+    use_one_blas_thread()
+    from edge_ppg.cli.outputs import open_output
+    from edge_ppg.cli.sources import open_source
+    from edge_ppg.io.stream import stream_readings
+    from edge_ppg.monitor import Monitor
+
+    source = open_source(source_name, rate_hz, columns, seconds, paced=sys.stdout.isatty())
+    monitor = Monitor(source.samples.rate_hz, source.samples.channels, bundle=bundle)
+    summary = Summary()
+    # Being stopped is how a live source ends, but it leaves a file unfinished.
+    normal_ends = [Stopped] if source.is_live else []
+    with suppress(*normal_ends):
+        with open_output(format_name, source, monitor, summary) as show:
+            for reading in stream_readings(source.samples, monitor, source.limit_s):
+                summary.add(reading)
+                show(reading)
+        if not summary.duration_s:
+            raise InputError(f"{source.title} is too short: the first reading needs one second of signal")
+        if warning := summary.warning():
+            log.warning("%s: %s", source.title, warning)
