@@ -1,0 +1,1 @@
+"""What the monitor costs: CPU time, start-up time and memory."""
