@@ -28,7 +28,8 @@ def with_context(blocks: Blocks, rows: int) -> Iterator[tuple[np.ndarray, slice]
     for block in blocks:
         window = block if window is None else np.concatenate([window, block])
         stop = len(window) - rows
-        if stop > start:
+        # Working through the whole context for every line of a live pipe would be wasteful.
+        if stop > start + rows // 16:
             yield window, slice(start, stop)
             start = min(stop, rows)
             window = window[stop - start :]

@@ -15,5 +15,9 @@ def repeats_like_a_pulse(values: np.ndarray, rate_hz: float) -> bool:
     """Whether the slope of a few seconds of signal recurs after one plausible beat."""
     step = max(1, round(rate_hz / 12))
     slope = np.nan_to_num(values[step:] - values[:-step])
-    lags = range(round(_SHORTEST_BEAT_S * rate_hz), min(round(_LONGEST_BEAT_S * rate_hz), len(slope)))
-    return any(slope[lag:] @ slope[:-lag] > 0.35 * (slope @ slope) for lag in lags if lag)
+    lags = np.arange(1, min(round(_LONGEST_BEAT_S * rate_hz), len(slope)))
+    likeness = np.array([slope[lag:] @ slope[:-lag] for lag in lags])
+    # A slow trend is like itself at every lag. A pulse is unlike itself first.
+    has_turned = np.logical_or.accumulate(likeness < 0)
+    is_beat = has_turned & (lags >= _SHORTEST_BEAT_S * rate_hz)
+    return bool((likeness[is_beat] > 0.35 * (slope @ slope)).any())

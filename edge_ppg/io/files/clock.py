@@ -53,6 +53,8 @@ class TimedRows:
 def find_clock(layout: Layout, values: np.ndarray, requested: Mapping[str, str]) -> ClockColumn | None:
     """The column with the finest stamps, or else a sample counter. `values` are the first rows."""
     columns = layout.columns
+    if layout.start_unix_s:
+        return None
     if TIME in requested:
         if requested[TIME].lower() == "none":
             return None
@@ -101,10 +103,10 @@ def _stamp_column(layout: Layout, values: np.ndarray, index: int) -> ClockColumn
     typical = _middle(values[:, index][values[:, index] > 0])
     unix_units_s = [unit_s for unit_s in _UNSTATED_UNITS_S[:4] if is_unix_time(typical * unit_s)]
     stated_units_s = [_UNITS_S[unit] for unit in layout.columns[index].units if unit in _UNITS_S]
-    # A microsecond or nanosecond uptime can be as large as Unix seconds, but moves far faster.
+    # An uptime in a finer unit can be as large as a Unix time, but moves far faster.
     if (
         unix_units_s
-        and _middle(np.abs(np.diff(values[:, index][values[:, index] > 0]))) * unix_units_s[0] > 300
+        and _middle(np.abs(np.diff(values[:, index][values[:, index] > 0]))) * unix_units_s[0] > 2
     ):
         unix_units_s = []
     unit_s = next(iter(stated_units_s + unix_units_s), None)
@@ -179,16 +181,21 @@ def time_by_stamps(blocks: Blocks, clock: ClockColumn, declared_hz: float | None
 
     rate_hz = _rounded_rate_hz(1 / (cadence.period * unit_s))
     warn_if_rates_differ(rate_hz, declared_hz)
-    # Stamps from before the clock was set say nothing.
-    is_set = np.abs(stamps - _middle(stamps)) * unit_s < MAX_PAUSE_S
-    first_row = int(np.argmax(is_set))
+    first_row = _first_sound_row(stamps * unit_s, cadence.batch * unit_s)
     first = stamps[first_row]
     in_seconds = _in_seconds(blocks, first_row, first, unit_s, zero_is_blank)
     origin_s = first * unit_s - first_row / rate_hz
     placed = place_rows(in_seconds, Cadence(1 / rate_hz, max(cadence.batch * unit_s, 1 / rate_hz)))
-    return TimedRows(
-        rate_hz, placed, origin_s, clock.dates.utc(origin_s) if clock.dates else unix_utc(origin_s)
-    )
+    if clock.dates:
+        return TimedRows(rate_hz, placed, origin_s, clock.dates.utc(origin_s))
+    return TimedRows(rate_hz, placed, origin_s, unix_utc(origin_s) if unit_s <= 1 else None)
+
+
+def _first_sound_row(stamps_s: np.ndarray, batch_s: float) -> int:
+    """The first row whose stamp is no stray, nor from before the clock was set."""
+    rows = np.flatnonzero(np.abs(stamps_s - _middle(stamps_s)) < MAX_PAUSE_S)
+    is_followed = np.abs(np.diff(stamps_s[rows])) < 2 * batch_s + 1
+    return int(rows[np.argmax(is_followed) if is_followed.any() else 0])
 
 
 def unix_utc(seconds: float | None) -> datetime | None:

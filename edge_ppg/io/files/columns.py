@@ -47,6 +47,7 @@ _PATTERNS = [
 # Names that mean a channel only beside another name, which identifies the device.
 _DEVICE_NAMES = {
     "ambient": {f"{prefix}{n}": "green" for prefix in ("channel", "ppg") for n in range(3)},  # Polar
+    "sensortimestamp": {f"channel{n}": "green" for n in range(3)},  # Polar Sensor Logger
     "ledc1": {"ledc1": "ir", "ledc2": "red"},  # Maxim evaluation kits
     "typetag": {"pg": "green", "pr": "red", "pi": "ir"},  # EmotiBit's parsed files
     "r": {"r": "red", "g": "green"},  # cameras, and SparkFun's MAX3010x examples
@@ -62,6 +63,8 @@ class Column:
 
     label: str
     stated_unit: str = ""
+    alias: str = ""
+    """What the column holds, where the file says so apart from the label."""
 
     @cached_property
     def words(self) -> list[str]:
@@ -83,7 +86,7 @@ class Column:
         """A channel name, one of the roles above, or None for an unknown name."""
         if "bpm" in self.units:
             return DERIVED
-        name = " ".join(self.words)
+        name = " ".join(Column(self.alias).words or self.words)
         return next((role for role, pattern in _PATTERNS if pattern.search(name)), None)
 
 
@@ -152,8 +155,10 @@ def _only_possible_pulse(columns: Sequence[Column], usable: Sequence[int]) -> in
         candidates = [index for index in usable if columns[index].role in roles]
         if len(candidates) == 1:
             return candidates[0]
-    for column in columns:
-        if column.role in (DERIVED, RATE_OR_WAVE) and not candidates:
+    if not candidates and set(ACCELERATION_CHANNELS) <= set(roles_of(columns)):
+        raise InputError("the file holds acceleration but no pulse wave; give the PPG file")
+    for column in (columns[index] for index in usable if not candidates):
+        if column.role in (DERIVED, RATE_OR_WAVE):
             raise not_a_wave(column)
     raise InputError(
         f"cannot tell which column is the pulse wave among {_listed(columns)}; give --channel ppg=COLUMN"

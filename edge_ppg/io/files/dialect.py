@@ -3,19 +3,21 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice, zip_longest
 
 from edge_ppg.io.files.dates import match_date_time
 
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d+)*|[.,]\d+)(?:e[+-]?\d+)?)(?:[mun]?s|m?[gv]|%)?", re.IGNORECASE)
-_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys("'\"\N{NO-BREAK SPACE}\u202f\u2009\0"))
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}", "-", "'\"")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d) (?=\d{3}(?!\d)|[^\d])")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 _MISSING = re.compile(r"|[+-]?(nan|inf(inity)?)|n/?a|null|none|-+|\?|#[a-z/0]+[!?]?", re.IGNORECASE)
-# A word, with any unit in brackets after it; or anything in quotes.
-_SPACED_CELL = re.compile(r'"[^"]*"|\S+(?: [\[(][^\])]*[\])])?')
+# Anything in quotes; a date with its time; or a word, with any unit in brackets after it.
+_SPACED_CELL = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:\S+|\S+(?: [\[(][^\])]*[\])])?')
 # "red=118545" and "IR:131500" as Arduino sketches print them, and SparkFun's "R[118545]".
 LABELLED_NUMBER = re.compile(r"([A-Za-z_]\w*) ?[=:\[] ?([+-]?\d+\.?\d*|nan)\]?")
 
@@ -60,24 +62,23 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
-def find_dialect(rows: Sequence[str], header_has_comma: bool | None = None) -> Dialect:
-    """The dialect of these data rows. `header_has_comma` is None if there is no header."""
+def find_dialect(rows: Sequence[str], line_above: str) -> Dialect:
+    """The dialect of these data rows. The line above them, if any, may be their header."""
     separator = next((mark for mark in "\t;|" if sum(mark in row for row in rows) > len(rows) / 2), None)
-    if separator is None and _commas_separate(rows, header_has_comma):
+    if separator is None and _commas_separate(rows, line_above):
         separator = ","
     table = [Dialect(separator).split(row) for row in rows]
-    width = max(map(len, table))
-    columns = [[_digits(row[index]) for row in table if index < len(row)] for index in range(width)]
-    return Dialect(separator, _decimal_mark(columns))
+    columns = [list(map(_digits, cells)) for cells in islice(zip_longest(*table, fillvalue=""), 100)]
+    return Dialect(separator, _decimal_mark(columns, separator))
 
 
-def _commas_separate(rows: Sequence[str], header_has_comma: bool | None) -> bool:
+def _commas_separate(rows: Sequence[str], line_above: str) -> bool:
     if not any("," in row for row in rows):
         return False
     if all(re.fullmatch(r"-?\d+(,\d+)?", row.strip()) for row in rows):
         # Two whole numbers, or one with a decimal comma?
-        if header_has_comma is not None:
-            return header_has_comma
+        if "," in line_above or re.fullmatch(r"\w+( [\[(].*)?", line_above.strip('" ')):
+            return "," in line_above
         has_leading_zero = any(re.search(r",0\d", row) for row in rows)
         return not has_leading_zero and sum("," not in row for row in rows) < 3
 
@@ -85,17 +86,19 @@ def _commas_separate(rows: Sequence[str], header_has_comma: bool | None) -> bool
         cells = [cell for row in rows[-20:] for cell in dialect.split(row) if cell]
         return sum(map(dialect.is_value, cells)) / max(1, len(cells))
 
-    is_spaced = all(re.search(r"\d +-?\d", row) and ", " not in row for row in rows[-20:])
+    is_spaced = all(re.search(r'\d"? +"?-?\d', row) and ", " not in row for row in rows[-20:])
     return not is_spaced or share_of_values(Dialect(",")) >= share_of_values(Dialect(None, ","))
 
 
 def _digits(cell: str) -> str:
     """A number's sign, digits, marks and exponent, without spacing or unit. Empty if it is no number."""
-    match = _NUMBER.fullmatch(_SPACE_IN_NUMBER.sub("", cell.translate(_TYPOGRAPHY).strip()))
+    plain = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY).strip()
+    match = _NUMBER.fullmatch(_SPACE_IN_NUMBER.sub("", plain))
     return match[1] if match else ""
 
 
-def _decimal_mark(columns: Sequence[Sequence[str]]) -> str:
+def _decimal_mark(columns: Sequence[Sequence[str]], separator: str | None) -> str:
+    """The mark with the most votes. "1,25" is a whole vote; "1,250" could be either, and is only a hint."""
     votes = dict.fromkeys(".,", 0.0)
     for column in columns:
         # 998 beside 1,002 shows that the mark groups thousands.
@@ -106,7 +109,7 @@ def _decimal_mark(columns: Sequence[Sequence[str]]) -> str:
                 continue
             if not _GROUPED[mark].fullmatch(cell):
                 votes[mark] += cell.count(mark) == 1  # More would be a date or a version.
-            elif has_hundreds or cell.count(mark) > 1:
+            elif has_hundreds or cell.count(mark) > 1 or mark == separator:
                 votes[_OTHER_MARK[mark]] += 0.01
             else:
                 votes[mark] += 1e-6

@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 _TAGS = {"PG": "green", "PR": "red", "PI": "ir", "AX": "acc_x", "AY": "acc_y", "AZ": "acc_z"}
 # Milliseconds at the last sample, packet number, sample count, tag, version, reliability, samples.
 _PACKET = r"^(\d{1,12}),\d+,(\d{1,4}),(TAG),\d+,\d+,(.*)"
-_PREVIEW_LINES = 600
+_PREVIEW_LINES = 1000
+_PREVIEW_PACKETS = 40
 _SILENCE_MS = 2000
 _LEAST_RESTART_MS = 5000
 
@@ -31,19 +32,20 @@ Packet = tuple[int, list[float]]
 
 def _packets_in(text: str, tag_pattern: str) -> list[tuple[str, str, str, str]]:
     text = text.replace('"', "").replace(" ", "")
-    if ";" in text or "\t" in text:
-        text = text.replace(",", ".").replace(";", ",").replace("\t", ",")
+    for separator in ";\t":
+        if text.count(separator) > text.count("\n"):
+            text = text.replace(",", ".").replace(separator, ",")
     return re.findall(_PACKET.replace("TAG", tag_pattern), text, re.MULTILINE)
 
 
 def is_emotibit(text: Text) -> bool:
-    packets = _packets_in("\n".join(islice(text.preview(), 20)), "[A-Z][A-Z0-9%]")
+    packets = _packets_in("\n".join(islice(text.preview(), 30)), "[A-Z][A-Z0-9%]")
     return len({tag for _, _, tag, _ in packets}) > 2
 
 
 def read_emotibit(text: Text, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
     head = _Parser(list(_TAGS)).parse("\n".join(islice(text.preview(), _PREVIEW_LINES)))
-    periods_s = {tag: period_s for tag in _TAGS if (period_s := _period_s(head[tag]))}
+    periods_s = {tag: period_s for tag in _TAGS if (period_s := _period_s(head[tag][:_PREVIEW_PACKETS]))}
     if not any(_TAGS[tag] in OPTICAL_CHANNELS for tag in periods_s):
         raise InputError(f"{text.name} is an EmotiBit file, but it starts with no PG, PR or PI packets")
     if TIME in requested:
@@ -118,9 +120,8 @@ class _Parser:
 
 
 def _period_s(packets: list[Packet]) -> float | None:
-    cadence = measure_cadence(
-        np.array([s for stamp_ms, values in packets for s in [*[np.nan] * (len(values) - 1), stamp_ms]])
-    )
+    stamps_ms = [stamp for last_ms, values in packets for stamp in (*[np.nan] * (len(values) - 1), last_ms)]
+    cadence = measure_cadence(np.array(stamps_ms))
     return cadence.period / 1000 if cadence else None
 
 

@@ -1,6 +1,8 @@
 """A table's text as blocks of numbers."""
 
+import logging
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 
@@ -11,8 +13,11 @@ from edge_ppg.io.files.dialect import LABELLED_NUMBER, is_missing
 from edge_ppg.io.files.layout import Layout
 from edge_ppg.io.files.tracks import BLOCK_ROWS
 
+log = logging.getLogger(__name__)
+
 # Fewer empty rows in a run are spacing. This many are how pandas and spreadsheets write lost samples.
 _LEAST_EMPTY_ROWS_LOST = 5
+_SUMMARY_ROW = re.compile(r'^"?(total|sum|mean|average)\b.*', re.IGNORECASE | re.MULTILINE)
 
 
 class RowParser:
@@ -32,6 +37,7 @@ class RowParser:
         self._converters.update(converters.items())
         self._count_empty_rows = count_empty_rows
         self._empty_rows = 0
+        self._has_warned = False
 
     def blocks(self, chunks: Iterable[str]) -> Blocks:
         for chunk in chunks:
@@ -45,14 +51,15 @@ class RowParser:
         if self._layout.is_labelled:
             labels = [column.label for column in self._layout.columns]
             found = (dict(LABELLED_NUMBER.findall(line)) for line in chunk.split("\n"))
-            rows = [[row.get(label, "") for label in labels] for row in found]
-            yield "\n".join(",".join(row) for row in rows)
+            rows = [[row.get(label, "nan") for label in labels] for row in found if row.keys() & labels]
+            if rows:
+                yield "\n".join(map(",".join, rows))
         elif self._layout.is_one_line:
             cells = self._dialect.split(chunk.strip("[] \n\t,;"))
             for first in range(0, len(cells), BLOCK_ROWS):
                 yield "\n".join(f'"{cell}"' for cell in cells[first : first + BLOCK_ROWS])
         else:
-            yield chunk
+            yield _SUMMARY_ROW.sub("", chunk) if _SUMMARY_ROW.search(chunk[-1000:]) else chunk
 
     def _parse_at_once(self, text: str) -> np.ndarray | None:
         """The block from numpy's parser, which is some twenty times faster. None unless all is regular."""
@@ -108,7 +115,9 @@ class RowParser:
             row = [read(cells[index]) if index < len(cells) else math.nan for index, read in readers]
             if all(map(math.isnan, row)) and not self._is_lost_sample(cells):
                 continue
-            if self._empty_rows and (lost := list(self._lost_rows())):
+            if not self._has_warned:
+                self._warn_of_words(cells, row)
+            if self._empty_rows and (lost := self._lost_rows()):
                 yield from [np.array(rows), *lost] if rows else lost
                 rows = []
             rows.append(row)
@@ -117,13 +126,21 @@ class RowParser:
 
     def _is_lost_sample(self, cells: list[str]) -> bool:
         """Whether a row with no usable value is still a row of data, and not a header, note or footer."""
-        if len(cells) <= min(self._indices):
-            return self._dialect.is_value(cells[0])
-        return all(is_missing(cell) or self._dialect.is_value(cell) for cell in cells) or (
-            sum(map(self._dialect.is_value, cells)) >= len(self._layout.columns) / 2
+        values = sum(map(self._dialect.is_value, cells))
+        return (
+            values + sum(map(is_missing, cells)) == len(cells) or 2 * values >= len(self._layout.columns) > 2
         )
 
-    def _lost_rows(self) -> Iterable[np.ndarray]:
+    def _warn_of_words(self, cells: list[str], row: list[float]) -> None:
+        for index, value in zip(self._indices, row, strict=True):
+            if math.isnan(value) and len(cells) > max(self._indices) and not is_missing(cells[index]):
+                log.warning(
+                    f"{cells[index][:40]!r} in column {index + 1} is not a number; such cells are lost"
+                )
+                self._has_warned = True
+                return
+
+    def _lost_rows(self) -> list[np.ndarray]:
         count, self._empty_rows = self._empty_rows, 0
         if not self._count_empty_rows or count < _LEAST_EMPTY_ROWS_LOST:
             return []

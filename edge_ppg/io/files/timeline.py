@@ -8,6 +8,7 @@ samples were lost, and down where rows were sent twice or the clock restarted.
 """
 
 import logging
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,9 +68,9 @@ def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
     least_jump_s = min(0.5 * cadence.batch, max(_LONGEST_JITTER_S, 0.5 * cadence.period))
     restarts = _Restarts(max(_LONGEST_OVERLAP_S, 2 * cadence.batch), cadence)
     origin_s = None
-    for window, part in with_context(_with_lag(blocks, cadence, wide), wide + 2 * narrow):
+    for window, part in with_context(_with_lag(blocks, cadence, wide), wide + 2 * narrow + 2):
         counted_s = window[:, 0]
-        lag_s = _without_spikes(window[:, -1], wide, narrow, cadence.batch - cadence.period)
+        lag_s = _without_spikes(window[:, -1], wide, narrow, cadence)
         steps_s = np.diff(lag_s, prepend=lag_s[0])
         drift_s = np.cumsum(np.where(np.abs(steps_s) > least_jump_s, 0, steps_s))
         rows = window[part, :-1].copy()
@@ -106,20 +107,23 @@ class _RowClock:
         self._span_rows = span_rows
         self._next_s = 0.0
         self._recent = np.empty(0)
+        self._spans_since_change = math.inf
 
     def count(self, stamps_s: np.ndarray) -> np.ndarray:
         span, spans = self._span_rows, self._SPANS_TO_AGREE
-        seen = np.concatenate([self._recent, stamps_s])
-        marks_s = fill_forward(seen, np.nan)[::span]
+        seen = fill_forward(np.concatenate([self._recent, stamps_s]), np.nan)
+        marks_s = seen[::span]
         span_periods_s = (np.diff(marks_s) / span).tolist()
         periods_s = np.full(len(stamps_s), self._period_s)
         for end in range(spans, len(marks_s)):
-            row = end * span - len(self._recent)
             latest = span_periods_s[end - spans : end]
             slower, faster = self._period_s * self._CHANGE, self._period_s / self._CHANGE
-            changed = row >= 0 and (min(latest) > slower or max(latest) < faster)
-            if changed and (cadence := measure_cadence(seen[(end - spans) * span : end * span])):
-                self._period_s = periods_s[row:] = cadence.period
+            is_changed = min(latest) > slower or max(latest) < faster
+            self._spans_since_change = 0 if is_changed else self._spans_since_change + 1
+            # The first measurement may still span the old rate, so a second one follows.
+            is_due = self._spans_since_change in (0, spans)
+            if is_due and (cadence := measure_cadence(seen[(end - spans) * span : end * span])):
+                self._period_s = periods_s[end * span - len(self._recent) :] = cadence.period
         self._recent = seen[max(0, len(marks_s) - spans) * span :]
         times_s = self._next_s + np.cumsum(periods_s)
         self._next_s = times_s[-1]
@@ -153,18 +157,20 @@ class _Restarts:
                 rows[row:][times_s[row:] < self._blank_until_s, 1:] = np.nan
 
 
-def _without_spikes(lag_s: np.ndarray, peak_rows: int, valley_rows: int, unfinished_s: float) -> np.ndarray:
-    """Remove narrow peaks and valleys, and keep slopes and steps (a morphological opening and closing).
+def _without_spikes(lag_s: np.ndarray, peak_rows: int, valley_rows: int, cadence: Cadence) -> np.ndarray:
+    """Remove narrow peaks and valleys, and keep slopes and steps (a morphological opening and closing)."""
+    # Deep strays go first, or the good rows between two of them would count as a peak.
+    around_s = np.concatenate([lag_s[:1], lag_s[:1], lag_s, lag_s[-1:], lag_s[-1:]])
+    filled_s = _running(np.minimum, _running(np.maximum, around_s, 3), 3)
+    lag_s = np.where(filled_s - lag_s > _LONGEST_OVERLAP_S + cadence.batch, filled_s, lag_s)
 
-    The last batch may lack up to `unfinished_s` of its rows, which must not look like a loss.
-    """
+    # The first rows may have waited in a buffer and the last batch may be unfinished; neither is a loss.
     margin = peak_rows + valley_rows - 2
-    first_s, last_s = _quantile(lag_s[:3], 0.5), _quantile(lag_s[-3:], 0.5)
-    padded = np.concatenate([np.full(margin, first_s), lag_s, np.full(margin, last_s - unfinished_s)])
-    floor = _running(np.minimum, padded, peak_rows)
-    # The first rows of a batch are all late, so the start is judged by the rows that follow it.
-    floor[:margin] = np.minimum(floor[:margin], floor[min(margin, len(floor) - 1)])
-    return _running(np.minimum, _running(np.maximum, floor, peak_rows + valley_rows - 1), valley_rows)
+    before_s = _quantile(lag_s[:3], 0.5) - max(_LONGEST_DELAY_S, cadence.batch)
+    after_s = _quantile(lag_s[-3:], 0.5) - (cadence.batch - cadence.period)
+    padded_s = np.concatenate([np.full(margin, before_s), lag_s, np.full(margin, after_s)])
+    floor_s = _running(np.minimum, padded_s, peak_rows)
+    return _running(np.minimum, _running(np.maximum, floor_s, peak_rows + valley_rows - 1), valley_rows)
 
 
 def _running(extreme: np.ufunc, values: np.ndarray, width: int) -> np.ndarray:
