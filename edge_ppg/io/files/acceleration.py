@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS
-from edge_ppg.io.files.blocks import Blocks, peek
+from edge_ppg.io.files.blocks import Blocks, peek, quantile
 from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.tracks import Track
 
@@ -74,7 +74,7 @@ def _find_units_per_g(axis: Column, first_rows: np.ndarray) -> float | None:
         return 1.0
 
     def misfit(units_per_g: float) -> float:
-        gravity_g = np.sort(np.linalg.norm(_to_g(rows, units_per_g), axis=1))[len(rows) // 2]
+        gravity_g = quantile(np.linalg.norm(_to_g(rows, units_per_g), axis=1), 0.5)
         return max(gravity_g, 1 / max(gravity_g, 1e-9))
 
     best = min(_USUAL_UNITS_PER_G, key=misfit)

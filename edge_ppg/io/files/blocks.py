@@ -1,4 +1,4 @@
-"""Helpers for streams of row blocks, whose results must not depend on where the blocks were cut."""
+"""Array helpers for streams of row blocks. No result depends on where the blocks were cut."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -44,3 +44,14 @@ def fill_forward(values: np.ndarray, first: float) -> np.ndarray:
         return values
     latest = np.maximum.accumulate(np.where(missing, 0, np.arange(1, len(values) + 1)))
     return np.concatenate([[first], values])[latest]
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """One of the finite values, never a blend of a usual one and an outlier. NaN if there are none."""
+    values = np.sort(values[np.isfinite(values)])
+    return float(values[int(share * (len(values) - 1))]) if len(values) else np.nan
+
+
+def nan_if_unusable(values: np.ndarray) -> np.ndarray:
+    """NaN for infinities, and for the largest floats, which some programs write for "no value"."""
+    return np.where(np.abs(values) < 1e30, values, np.nan)

@@ -44,13 +44,13 @@ _PATTERNS = [
     (role, re.compile(rf"\b(?:{pattern})\b")) for role, pattern in [*_NAMES.items(), (OTHER, _NOT_A_PULSE)]
 ]
 
-# Names that mean a channel only beside another name, which identifies the device.
+# Names that mean a channel only beside the names that identify the device.
 _DEVICE_NAMES = {
-    "ambient": {f"{prefix}{n}": "green" for prefix in ("channel", "ppg") for n in range(3)},  # Polar
-    "sensortimestamp": {f"channel{n}": "green" for n in range(3)},  # Polar Sensor Logger
-    "ledc1": {"ledc1": "ir", "ledc2": "red"},  # Maxim evaluation kits
-    "typetag": {"pg": "green", "pr": "red", "pi": "ir"},  # EmotiBit's parsed files
-    "r": {"r": "red", "g": "green"},  # cameras, and SparkFun's MAX3010x examples
+    ("ambient",): {f"{prefix}{n}": "green" for prefix in ("channel", "ppg") for n in range(3)},  # Polar
+    ("sensortimestamp", "channel0"): {f"channel{n}": "green" for n in range(3)},  # Polar Sensor Logger
+    ("ledc1",): {"ledc1": "ir", "ledc2": "red"},  # Maxim evaluation kits
+    ("typetag",): {"pg": "green", "pr": "red", "pi": "ir"},  # EmotiBit's parsed files
+    ("r", "g"): {"r": "red", "g": "green"},  # cameras, and SparkFun's MAX3010x examples
 }
 
 _BRACKETED = re.compile(r"[\[(]([^\])]*)[\])]")
@@ -93,8 +93,9 @@ class Column:
 def roles_of(columns: Sequence[Column]) -> list[str | None]:
     """Each column's role, given its neighbours."""
     special: dict[str, str] = {}
-    for column in columns:
-        special |= _DEVICE_NAMES.get(column.key, {})
+    for marks, names in _DEVICE_NAMES.items():
+        if {column.key for column in columns}.issuperset(marks):
+            special |= names
     return [special.get(column.key, column.role) for column in columns]
 
 
@@ -155,6 +156,8 @@ def _only_possible_pulse(columns: Sequence[Column], usable: Sequence[int]) -> in
         candidates = [index for index in usable if columns[index].role in roles]
         if len(candidates) == 1:
             return candidates[0]
+    if not candidates and [columns[index].key for index in usable] in (["sample"], ["samples"]):
+        return usable[0]
     if not candidates and set(ACCELERATION_CHANNELS) <= set(roles_of(columns)):
         raise InputError("the file holds acceleration but no pulse wave; give the PPG file")
     for column in (columns[index] for index in usable if not candidates):

@@ -25,8 +25,17 @@ def is_unix_time(seconds: float) -> bool:
     return 1e9 < seconds < 4e9
 
 
+def unix_utc(seconds: float) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if is_unix_time(seconds) else None
+
+
 def match_date_time(cell: str) -> re.Match[str] | None:
-    return _DATE_TIME.fullmatch(cell.strip(" \"'[]")) if ":" in cell and len(cell) < 64 else None
+    match = _DATE_TIME.fullmatch(cell.strip(" \"'[]")) if ":" in cell and len(cell) < 64 else None
+    if match and match["date"] and not match["hour"]:
+        # After a date, two fields are hours and minutes: a spreadsheet has dropped the seconds.
+        match = _DATE_TIME.fullmatch(f"{match.string[: match.end('second')]}:00{match['suffix']}")
+        return match if match and match["hour"] else None
+    return match
 
 
 class DateTimeReader:
@@ -63,7 +72,7 @@ class DateTimeReader:
 
     def _parse_minute_s(self, minute: str, suffix: str) -> float:
         match = match_date_time(f"{minute}:00{suffix}")
-        if not match or match["second"] != "00":
+        if not match or match.string[: match.end("minute")] != minute.lstrip(" \"'[]"):
             raise ValueError(minute)
         hour = int(match["hour"] or 0)
         if match["half"]:

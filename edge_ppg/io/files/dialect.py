@@ -69,7 +69,7 @@ def find_dialect(rows: Sequence[str], line_above: str) -> Dialect:
         separator = ","
     table = [Dialect(separator).split(row) for row in rows]
     columns = [list(map(_digits, cells)) for cells in islice(zip_longest(*table, fillvalue=""), 100)]
-    return Dialect(separator, _decimal_mark(columns, separator))
+    return Dialect(separator, _decimal_mark(columns))
 
 
 def _commas_separate(rows: Sequence[str], line_above: str) -> bool:
@@ -97,9 +97,10 @@ def _digits(cell: str) -> str:
     return match[1] if match else ""
 
 
-def _decimal_mark(columns: Sequence[Sequence[str]], separator: str | None) -> str:
+def _decimal_mark(columns: Sequence[Sequence[str]]) -> str:
     """The mark with the most votes. "1,25" is a whole vote; "1,250" could be either, and is only a hint."""
     votes = dict.fromkeys(".,", 0.0)
+    has_ungrouped = any(re.fullmatch(r"-?\d{4,}", cell) for column in columns for cell in column)
     for column in columns:
         # 998 beside 1,002 shows that the mark groups thousands.
         has_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in column)
@@ -109,7 +110,7 @@ def _decimal_mark(columns: Sequence[Sequence[str]], separator: str | None) -> st
                 continue
             if not _GROUPED[mark].fullmatch(cell):
                 votes[mark] += cell.count(mark) == 1  # More would be a date or a version.
-            elif has_hundreds or cell.count(mark) > 1 or mark == separator:
+            elif has_hundreds or cell.count(mark) > 1 or (mark == "," and not has_ungrouped):
                 votes[_OTHER_MARK[mark]] += 0.01
             else:
                 votes[mark] += 1e-6

@@ -78,7 +78,7 @@ def _read_header(file: Bytes) -> _Header:
             header = _parse_header(main, stream.read(_HEADER_BYTES * max(0, int(main[252:256]))))
         except (ValueError, LookupError, OverflowError) as error:
             raise InputError(f"{file.name} does not have a valid EDF or BDF header") from error
-    if not 0 < header.record_s < math.inf:
+    if header.record_s <= 0:
         raise InputError(f"{file.name} holds no sampled signals, only annotations")
     if header.record_bytes > MAX_RECORD_BYTES:
         raise InputError(
@@ -119,7 +119,10 @@ def _parse_header(main: bytes, rest: bytes) -> _Header:
 
 
 def _number(text: str) -> float:
-    return float(text.replace(",", "."))  # The format forbids a decimal comma, but some recorders write one.
+    value = float(text.replace(",", "."))  # The format forbids a decimal comma, but some recorders write one.
+    if not math.isfinite(value):
+        raise ValueError(text)
+    return value
 
 
 def _read_signal(file: Bytes, header: _Header, stored: _Stored) -> Blocks:
@@ -151,6 +154,6 @@ def _read_signal(file: Bytes, header: _Header, stored: _Stored) -> Blocks:
 
 def _onset_s(file: Bytes, annotations: np.ndarray) -> float:
     try:
-        return float(annotations.tobytes().partition(b"\x14")[0])
+        return _number(annotations.tobytes().partition(b"\x14")[0].decode())
     except ValueError as error:
         raise InputError(f"{file.name} is discontinuous, and a data record has no start time") from error

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.errors import InputError
-from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.files.blocks import Blocks, nan_if_unusable
 from edge_ppg.io.files.columns import TIME, Column, choose_channels
 from edge_ppg.io.files.streams import Text
 from edge_ppg.io.files.timeline import measure_cadence
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _TAGS = {"PG": "green", "PR": "red", "PI": "ir", "AX": "acc_x", "AY": "acc_y", "AZ": "acc_z"}
 # Milliseconds at the last sample, packet number, sample count, tag, version, reliability, samples.
-_PACKET = r"^(\d{1,12}),\d+,(\d{1,4}),(TAG),\d+,\d+,(.*)"
+_PACKET = r"^(\d{1,12})(?:\.0+)?,[\d.]+,(\d{1,4})(?:\.0+)?,(TAG),[\d.]+,[\d.]+,(.*)"
 _PREVIEW_LINES = 1000
 _PREVIEW_PACKETS = 40
 _SILENCE_MS = 2000
@@ -63,9 +63,10 @@ def read_emotibit(text: Text, rate_hz: float | None, requested: Mapping[str, str
     warn_if_rates_differ(1 / periods_s[lead], rate_hz)
     parser = _Parser(list(chosen.values()))
     streams = _fan_out(map(parser.parse_marking_silence, text.chunks()), list(chosen.values()))
-    progress = text.fraction_read if text.size else None
     return [
-        Track((name,), 1 / periods_s[tag], _rows(stream, periods_s[tag], origin_s), fraction_read=progress)
+        Track(
+            (name,), 1 / periods_s[tag], _rows(stream, periods_s[tag], origin_s), fraction_read=text.progress
+        )
         for (name, tag), stream in zip(chosen.items(), streams, strict=True)
     ]
 
@@ -132,4 +133,4 @@ def _rows(stream: Iterator[list[Packet]], period_s: float, origin_s: float) -> B
         values = np.array([value for _, values in packets for value in values])
         before_last = np.repeat(np.cumsum(counts), counts) - 1 - np.arange(len(values))
         times_s = np.repeat(stamps_s, counts) - before_last * period_s
-        yield np.column_stack([times_s, np.where(np.isfinite(values), values, np.nan)])
+        yield np.column_stack([times_s, nan_if_unusable(values)])

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from edge_ppg.errors import InputError
+from edge_ppg.io.files.blocks import nan_if_unusable
 from edge_ppg.io.files.columns import COUNTER, Column
 from edge_ppg.io.files.dialect import LABELLED_NUMBER, Dialect, find_dialect, is_missing
 from edge_ppg.io.files.preamble import find_empatica_timing, find_header, find_stated_rate_hz
@@ -31,6 +35,11 @@ class Layout:
     """The samples of one channel stand side by side."""
     is_labelled: bool = False
     """Each number has its name in front."""
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """`first_rows` as numbers."""
+        return nan_if_unusable(np.array([list(map(self.dialect.number, row)) for row in self.first_rows]))
 
 
 def find_layout(text: Text) -> Layout:

@@ -26,7 +26,10 @@ def find_header(
     if columns := _opensignals_columns(lines):
         return len(lines) - 1, columns
     bare = [line.lstrip("#% ").rstrip(" ") for line in lines[-_MOST_LINES_SEARCHED:]]
-    rows = [[line.strip('"')] if width == 1 else dialect.split(line) for line in bare]
+    rows = [dialect.split(line) for line in bare]
+    if width == 1:
+        # Above a lone column, a longer line is a title, whose words say nothing of the column.
+        rows = [[line.strip('"') if len(Column(line).words) < 3 else ""] for line in bare]
 
     def merit(index: int) -> tuple[int, bool, int]:
         row = rows[index]

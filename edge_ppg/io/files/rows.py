@@ -8,7 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
-from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.files.blocks import Blocks, nan_if_unusable
 from edge_ppg.io.files.dialect import LABELLED_NUMBER, is_missing
 from edge_ppg.io.files.layout import Layout
 from edge_ppg.io.files.tracks import BLOCK_ROWS
@@ -43,9 +43,8 @@ class RowParser:
         for chunk in chunks:
             for text in self._as_rows(chunk):
                 block = self._parse_at_once(text)
-                for rows in self._parse_by_line(text) if block is None else [*self._lost_rows(), block]:
-                    rows[np.isinf(rows)] = np.nan
-                    yield rows
+                blocks = self._parse_by_line(text) if block is None else [*self._lost_rows(), block]
+                yield from map(nan_if_unusable, blocks)
 
     def _as_rows(self, chunk: str) -> Iterator[str]:
         if self._layout.is_labelled:
@@ -62,7 +61,7 @@ class RowParser:
             yield _SUMMARY_ROW.sub("", chunk) if _SUMMARY_ROW.search(chunk[-1000:]) else chunk
 
     def _parse_at_once(self, text: str) -> np.ndarray | None:
-        """The block from numpy's parser, which is some twenty times faster. None unless all is regular."""
+        """The block from numpy's parser, which is many times faster. None unless all is regular."""
         separator = self._dialect.separator
         if self._dialect.decimal_mark == ",":
             if separator == "," or ("." in text and not self._converters):
@@ -70,14 +69,14 @@ class RowParser:
             text = text.replace(",", ".")
         if not text or text.isspace():
             return None
-        block = self._load(text)
-        if block is None and separator:
-            filled = f"\n{text}\n".replace(f"\n{separator}", f"\nnan{separator}")
-            filled = filled.replace(f"{separator}\n", f"{separator}nan\n")
-            for _ in range(2):  # Neighbouring blanks overlap.
-                filled = filled.replace(separator * 2, f"{separator}nan{separator}")
-            block = self._load(filled[1:-1])
-        # A row with no number in it may be a lost sample, or only spacing.
+        if (block := self._load(text)) is not None or not separator:
+            return block
+        filled = f"\n{text}\n".replace(f"\n{separator}", f"\nnan{separator}")
+        filled = filled.replace(f"{separator}\n", f"{separator}nan\n")
+        for _ in range(2):  # Neighbouring blanks overlap.
+            filled = filled.replace(separator * 2, f"{separator}nan{separator}")
+        block = self._load(filled[1:-1])
+        # A row of blanks may be a lost sample, or only spacing.
         return None if block is None or np.isnan(block).all(axis=1).any() else block
 
     def _load(self, text: str) -> np.ndarray | None:
@@ -91,6 +90,7 @@ class RowParser:
                 comments=None,
                 quotechar='"',
                 ndmin=2,
+                encoding=None,  # Before numpy 2, converters would be given bytes.
             )
         except ValueError:
             return None

@@ -6,7 +6,7 @@ import io
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -60,6 +60,11 @@ class Text(Bytes):
         super().__init__(path)
         self._chunks = self._read_chunks()
         self._seen: list[str] = []
+
+    @property
+    def progress(self) -> Callable[[], float] | None:
+        """`fraction_read`, unless the text comes from a pipe."""
+        return self.fraction_read if self.size else None
 
     def preview(self) -> Iterator[str]:
         """The lines from the start. They are kept for `chunks`, so take only a few."""

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_ppg.io.files.blocks import Blocks, fill_forward, with_context
+from edge_ppg.io.files.blocks import Blocks, fill_forward, quantile, with_context
 
 log = logging.getLogger(__name__)
 
@@ -49,16 +49,18 @@ def measure_cadence(stamps: np.ndarray) -> Cadence | None:
 
     batch_starts = rows[1:][steps >= batch / 2]
     counts, spans = np.diff(batch_starts), np.diff(stamps[batch_starts])
-    excess = spans - counts * _quantile(spans / counts, 0.5)
-    scatter = 6 * _quantile(np.abs(excess), 0.75)
-    unbroken = (excess <= max(0.6 * batch, scatter)) & (excess >= -max(2 * batch, scatter))
-    period = float(spans[unbroken].sum() / counts[unbroken].sum())
-    return Cadence(period, max(batch, period)) if period > 0 else None
-
-
-def _quantile(values: np.ndarray, share: float) -> float:
-    """An element of `values`, never a blend of a usual one and an outlier."""
-    return float(np.sort(values)[int(share * (len(values) - 1))])
+    usual_period = quantile(spans / counts, 0.5)
+    excess = spans - counts * usual_period
+    scatter = 6 * quantile(np.abs(excess), 0.75)
+    unbroken = (excess <= max(0.6 * usual_period, 0.25 * batch, scatter)) & (
+        excess >= -max(2 * batch, scatter)
+    )
+    advance = float(spans[unbroken].sum())
+    # Values that go down about as much as up are not a clock.
+    if not advance > 0.1 * elapsed[-1]:
+        return None
+    period = advance / int(counts[unbroken].sum())
+    return Cadence(period, max(batch, period))
 
 
 def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
@@ -67,18 +69,21 @@ def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
     narrow = wide // 3 | 1
     least_jump_s = min(0.5 * cadence.batch, max(_LONGEST_JITTER_S, 0.5 * cadence.period))
     restarts = _Restarts(max(_LONGEST_OVERLAP_S, 2 * cadence.batch), cadence)
+    slips = _Slips(cadence)
     origin_s = None
     for window, part in with_context(_with_lag(blocks, cadence, wide), wide + 2 * narrow + 2):
         counted_s = window[:, 0]
         lag_s = _without_spikes(window[:, -1], wide, narrow, cadence)
         steps_s = np.diff(lag_s, prepend=lag_s[0])
-        drift_s = np.cumsum(np.where(np.abs(steps_s) > least_jump_s, 0, steps_s))
+        jumps_s = np.where(np.abs(steps_s) > least_jump_s, steps_s, 0)
+        drift_s = np.cumsum(steps_s - jumps_s)
         rows = window[part, :-1].copy()
         rows[:, 0] = (counted_s + lag_s - drift_s + _running_mean(drift_s, narrow))[part]
+        rows[:, 0] += slips.owed_s(jumps_s[part])
         if origin_s is None:
             origin_s = rows[0, 0]
         rows[:, 0] -= origin_s
-        restarts.join(rows, steps_s[part])
+        restarts.join(rows, jumps_s[part])
         yield rows
 
 
@@ -130,6 +135,28 @@ class _RowClock:
         return times_s
 
 
+class _Slips:
+    """Where a sensor runs fast, a coarse clock now and then shows one tick twice.
+
+    No row was sent twice, so none is dropped: the tick is made up slowly instead.
+    """
+
+    _CATCH_UP = 0.02
+
+    def __init__(self, cadence: Cadence) -> None:
+        self._most_s = 1.5 * cadence.batch if cadence.batch > _LONGEST_JITTER_S else 0.0
+        self._paid_per_row_s = self._CATCH_UP * cadence.period
+        self._owed_s = 0.0
+
+    def owed_s(self, jumps_s: np.ndarray) -> np.ndarray:
+        if not self._most_s:
+            return np.zeros(len(jumps_s))
+        balance_s = np.cumsum(-np.where(jumps_s < -self._most_s, 0, jumps_s) - self._paid_per_row_s)
+        owed_s = balance_s - np.minimum(-self._owed_s, np.minimum.accumulate(balance_s))
+        self._owed_s = owed_s[-1]
+        return np.minimum(owed_s, self._most_s)
+
+
 class _Restarts:
     """Carries time on where the clock falls back."""
 
@@ -166,8 +193,8 @@ def _without_spikes(lag_s: np.ndarray, peak_rows: int, valley_rows: int, cadence
 
     # The first rows may have waited in a buffer and the last batch may be unfinished; neither is a loss.
     margin = peak_rows + valley_rows - 2
-    before_s = _quantile(lag_s[:3], 0.5) - max(_LONGEST_DELAY_S, cadence.batch)
-    after_s = _quantile(lag_s[-3:], 0.5) - (cadence.batch - cadence.period)
+    before_s = quantile(lag_s[:3], 0.5) - max(_LONGEST_DELAY_S, cadence.batch)
+    after_s = quantile(lag_s[-3:], 0.5) - (cadence.batch - cadence.period)
     padded_s = np.concatenate([np.full(margin, before_s), lag_s, np.full(margin, after_s)])
     floor_s = _running(np.minimum, padded_s, peak_rows)
     return _running(np.minimum, _running(np.maximum, floor_s, peak_rows + valley_rows - 1), valley_rows)

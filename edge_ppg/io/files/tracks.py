@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 MAX_PAUSE_S = 24 * 3600
 BLOCK_ROWS = 8192
+_REPEATS_WORTH_A_WARNING_S = 0.5
 # A step this short is still a usable rate, so it is interpolated and not marked as lost.
 _LONGEST_STEP_S = 1.5 / MIN_RATE_HZ
 # Times within this share of a period are the same instant; it absorbs the rounding of Unix stamps.
@@ -33,6 +34,8 @@ class Track:
     """Each row is a time in seconds, then the channels. The first optical sample is at or near 0."""
     start_utc: datetime | None = None
     fraction_read: Callable[[], float] | None = None
+    rate_advice: str = ""
+    """Ends the message that refuses this track's rate."""
 
 
 def timed(values: np.ndarray, first_row: int, rate_hz: float) -> np.ndarray:
@@ -52,11 +55,13 @@ def merge_tracks(tracks: Sequence[Track]) -> SampleSource:
     # A band that is nominally at a limit may measure slightly past it.
     if lead.rate_hz < 0.95 * MIN_RATE_HZ:
         raise InputError(
-            f"{lead.rate_hz:.3g} samples a second is too slow for a pulse wave, which needs {MIN_RATE_HZ}; "
-            "a series of heart rates (bpm) or beat intervals cannot be used, only raw PPG"
+            f"the rate is {lead.rate_hz:.3g} Hz: too slow for raw PPG, which needs {MIN_RATE_HZ}, and heart "
+            f"rates (bpm) or beat intervals cannot be used{lead.rate_advice}"
         )
     if lead.rate_hz > 1.05 * MAX_RATE_HZ:
-        raise InputError(f"the file is sampled at {lead.rate_hz:g} Hz; resample it to {MAX_RATE_HZ} or less")
+        raise InputError(
+            f"the rate is {lead.rate_hz:g} Hz; resample to {MAX_RATE_HZ} or less{lead.rate_advice}"
+        )
     rate_hz = float(min(max(lead.rate_hz, MIN_RATE_HZ), MAX_RATE_HZ))
     tracks = [lead, *(track for track in tracks if track is not lead)]
     names = [name for track in tracks for name in track.channels]
@@ -72,6 +77,7 @@ class _Sampler:
         self._blocks = track.blocks
         self._period_s = 1 / track.rate_hz
         self._rows = np.empty((0, 1 + len(track.channels)))
+        self._repeats = 0
         self.end_s = -math.inf
 
     def read(self, keep_from_s: float) -> bool:
@@ -88,10 +94,16 @@ class _Sampler:
                 f"{MAX_PAUSE_S // 3600}; split the file there, or give --channel time=none --rate HZ"
             )
         is_new = steps_s > 0
+        self._note_repeats(block[~is_new, 1])
         first_kept = max(0, int(np.searchsorted(self._rows[:, 0], keep_from_s)) - 1)
         self._rows = np.concatenate([self._rows[first_kept:], block if is_new.all() else block[is_new]])
         self.end_s = latest_s[-1]
         return True
+
+    def _note_repeats(self, values: np.ndarray) -> None:
+        before, self._repeats = self._repeats, self._repeats + int(np.isfinite(values).sum())
+        if before <= _REPEATS_WORTH_A_WARNING_S / self._period_s < self._repeats:
+            log.warning("some time stamps cover time that has already passed; those rows are left out")
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
         tolerance_s = _SAME_INSTANT * self._period_s

@@ -70,7 +70,8 @@ def test_every_way_of_saving_gives_the_same_samples(
     [
         VALUES,
         ["anything", *VALUES],
-        ["Finger clip, left hand", "", *VALUES],
+        ["Finger clip, left hand, at 72 bpm", "", *VALUES],
+        ["sample", *VALUES],
         ["ppg", *(value.replace(".", ",") for value in VALUES)],
         [value.replace(".", ",") for value in VALUES],
         [f'"{value:,.2f}"' for value in WAVE],
@@ -123,6 +124,7 @@ def test_files_that_give_their_own_rate(read_lines, lines):
         ("grn2Cnt,grn_count,irCnt,redCnt", ["green2", "green", "ir", "red"]),
         ("GRNCOUNT,GRN2COUNT,IRCOUNT,REDCOUNT", ["green", "green2", "ir", "red"]),
         ("660nm,730nm,940nm", ["red", None, "ir"]),
+        ("R,red,ir", [None, "red", "ir"]),
         ("R,G,B", ["red", "green", None]),
         ("ppg0,ppg1,ppg2,ambient", ["green", "green2", "green3", None]),
         ("PPG_Rate,PPG_Clean,PPG_Raw,PPG_Quality", [None, None, "ppg", None]),
@@ -253,11 +255,15 @@ def test_a_series_of_heart_rates_is_named_as_such(read_lines, lines, rate_hz):
         read_lines(lines, rate_hz)
 
 
-def test_unnamed_rates_get_a_warning_and_a_small_wave_does_not(read_lines, caplog):
+@pytest.mark.parametrize(("header", "columns"), [([], {}), (["ppg"], {}), (["hr"], {"ppg": "hr"})])
+def test_rates_passed_off_as_a_wave_get_a_warning(read_lines, caplog, header, columns):
+    read_lines([*header, *RATES_BPM], 100, **columns)
+    assert "heart rates (bpm)" in caplog.text
+
+
+def test_a_wave_as_small_as_a_heart_rate_is_read(read_lines, caplog):
     np.testing.assert_allclose(read_lines(["pulse", *map(str, WAVE / 10)], 50).ppg, WAVE / 10)
     assert not caplog.text
-    read_lines(RATES_BPM, 100)
-    assert "heart rates (bpm)" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,21 @@ def test_whole_second_stamps_with_a_pause(read_lines, rate_hz, between):
     assert_timing(read_lines(table(stamps, times_s)), 90, 0.045, lost_s=10)
 
 
+def test_a_fast_sensor_on_a_whole_second_clock_loses_no_rows(read_lines, caplog):
+    times_s = clock(25.2, 400)
+    stamps = np.where(np.arange(len(times_s)) % 25 == 0, np.floor(UNIX_S + times_s + 0.5), np.nan)
+    result = read_lines(table(stamps, times_s))
+    assert_timing(result, 400, 1)
+    np.testing.assert_allclose(np.diff(result.ppg), 1 / result.rate_hz, rtol=0.02)
+    assert not caplog.text
+
+
+def test_rows_with_the_newest_first_are_refused(read_lines):
+    times_s = clock(50, 10)[::-1]
+    with pytest.raises(InputError, match="run backwards"):
+        read_lines(table(times_s, times_s), 50)
+
+
 @pytest.mark.parametrize("pause", [(0.5, 1.0), (3, 3.2), (2, 600), (20, 25), (28.5, 29.5)])
 def test_a_pause_is_a_gap_of_its_true_length(read_lines, pause):
     duration_s = max(30, pause[1] + 0.5)
@@ -188,9 +203,10 @@ def test_stamps_outweigh_a_declared_rate(read_lines, caplog):
     assert_timing(result, 20, 1e-6)
 
 
-def test_stamps_that_stand_still(read_lines):
+@pytest.mark.parametrize("stamps", [np.full(500, 1.7e12), np.random.default_rng(3).integers(18, 23, 500)])
+def test_stamps_that_get_nowhere(read_lines, stamps):
     times_s = clock(50, 10)
-    lines = table(np.full(500, 1.7e12), times_s)
+    lines = table(stamps, times_s)
     with pytest.raises(InputError, match=r"do not advance.*--rate"):
         read_lines(lines)
     assert_timing(read_lines(lines, 50), 10, 1e-6)
@@ -233,6 +249,20 @@ def test_a_stated_zone_gives_utc(read_lines, zone, hour):
     result = read_lines(table(stamps, times_s))
     assert result.start_utc == datetime(2024, 2, 1, hour, tzinfo=UTC)
     assert_timing(result, 10, 1e-6)
+
+
+def test_dates_that_a_spreadsheet_cut_to_minutes(read_lines):
+    times_s = clock(25, 400)
+    stamps = [f"{datetime(2024, 2, 1, 23, 57, 20) + timedelta(seconds=s):%d/%m/%Y %H:%M}" for s in times_s]
+    assert_timing(read_lines(table(stamps, times_s)), 400, 1e-6)
+
+
+def test_the_fraction_of_a_second_is_not_the_clock(read_lines, caplog):
+    times_s = clock(50, 20)
+    lines = table([f"12:00:{int(s):02},{round(1000 * s) % 1000}" for s in times_s], times_s, "time,ms,ppg")
+    assert_timing(read_lines(lines), 20, 1e-6)
+    read_lines(lines, time="ms")
+    assert "those rows are left out" in caplog.text
 
 
 def test_the_sensors_stamps_are_preferred_to_the_phones(read_lines):
