@@ -22,6 +22,8 @@ class Kind(StrEnum):
     """Unix microseconds at `time_us` zero, in decimal. Sent first, and again when the wall clock jumps."""
     NOTICE = "notice"
     """A line for the user, in UTF-8."""
+    PROBLEM = "problem"
+    """Likewise, about something that is wrong."""
 
     @property
     def is_frequent(self) -> bool:

@@ -9,8 +9,11 @@ import click
 
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.cli.notes import show_warnings
+from edge_ppg.cli.radio import pair, scan
+from edge_ppg.cli.recordings import convert, inspect
 from edge_ppg.cli.run import run
 from edge_ppg.cli.train import train
+from edge_ppg.cli.virtual_band import virtual_band
 
 
 class _Commands(click.Group):
@@ -19,7 +22,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
-@click.group(cls=_Commands, commands=[run, train], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[run, scan, pair, inspect, convert, virtual_band, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="edge-ppg", message="%(package)s %(version)s")
 def main() -> None:
     """Heart rate, beats and HRV from raw PPG, once a second.

@@ -10,6 +10,7 @@ from types import FrameType
 import click
 
 from edge_ppg.errors import EdgePpgError
+from firmware_bridge.errors import BridgeError
 from firmware_bridge.text import printable
 
 
@@ -25,7 +26,7 @@ def one_line_errors() -> Iterator[None]:
     """Turn the errors that a user can act on into one line on stderr and exit status 1."""
     try:
         yield
-    except EdgePpgError as error:
+    except (EdgePpgError, BridgeError) as error:
         raise click.ClickException(printable(str(error))) from error
     except OSError as error:
         cause = error.strerror or str(error)

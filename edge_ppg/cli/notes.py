@@ -9,9 +9,13 @@ from firmware_bridge.text import printable
 class _OneLine(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because the live view and the progress bar stand in for stderr.
-        sys.stderr.write(f"{record.levelname.capitalize()}: {printable(record.getMessage())}\n")
+        level = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
+        sys.stderr.write(f"{level}{printable(record.getMessage())}\n")
 
 
 def show_warnings() -> None:
-    """Write each logged warning as one line on stderr."""
+    """Write each logged warning, and news of the bands, as one line on stderr."""
     logging.basicConfig(handlers=[_OneLine()])
+    logging.getLogger("edge_ppg").setLevel(logging.INFO)
+    for library in ("bleak", "dbus_fast"):  # the links report the same in words that say what to do
+        logging.getLogger(library).setLevel(logging.CRITICAL)

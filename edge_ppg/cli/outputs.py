@@ -23,9 +23,13 @@ def open_output(
     format_name: str | None, source: NamedSource, monitor: Monitor, summary: Summary
 ) -> AbstractContextManager[Show]:
     """A view for a person on a terminal that can redraw; otherwise, or on request, a line per reading."""
-    if format_name is None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+    if wants_view(format_name):
         return _view(source, monitor, summary)
     return _lines(format_name or "jsonl", source)
+
+
+def wants_view(format_name: str | None) -> bool:
+    return format_name is None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def _lines(format_name: str, source: NamedSource) -> Iterator[Show]:
         click.echo(source.notice, err=True)
     writer = WRITERS[format_name](sys.stdout)
     # Lines that scroll past on the terminal are progress enough, and would tear a bar.
-    with _progress(source, wanted=not sys.stdout.isatty()) as advance:
+    with progress(source.samples.fraction_read, source.limit_s, wanted=not sys.stdout.isatty()) as advance:
 
         def show(reading: Reading) -> None:
             writer.write(reading.to_dict())
@@ -56,7 +60,7 @@ def _view(source: NamedSource, monitor: Monitor, summary: Summary) -> Iterator[S
                     reading, monitor.pulse_trace(), source.caption_at(reading.time_s)
                 )
         else:
-            with _progress(source) as advance:
+            with progress(source.samples.fraction_read, source.limit_s) as advance:
                 yield advance
     finally:
         if summary.duration_s:
@@ -64,9 +68,10 @@ def _view(source: NamedSource, monitor: Monitor, summary: Summary) -> Iterator[S
 
 
 @contextmanager
-def _progress(source: NamedSource, *, wanted: bool = True) -> Iterator[Show]:
+def progress(
+    fraction_read: Callable[[], float] | None, limit_s: int | None, *, wanted: bool = True
+) -> Iterator[Show]:
     """A bar on stderr, if that is a terminal and the source has an end."""
-    fraction_read = source.samples.fraction_read
     if not wanted or fraction_read is None or not sys.stderr.isatty():
         yield lambda _reading: None
         return
@@ -79,7 +84,7 @@ def _progress(source: NamedSource, *, wanted: bool = True) -> Iterator[Show]:
     with bar, redirect_stderr(DummyTqdmFile(sys.stderr)):  # warnings go above the bar, not through it
 
         def advance(reading: Reading) -> None:
-            fraction = max(fraction_read(), reading.time_s / source.limit_s if source.limit_s else 0)
+            fraction = max(fraction_read(), reading.time_s / limit_s if limit_s else 0)
             bar.set_description_str(clock_time(reading.time_s), refresh=False)
             bar.update(min(fraction, 1) - bar.n)
 

@@ -4,10 +4,12 @@ import logging
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from edge_ppg.channels import CHANNELS
+from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, run_options
 from edge_ppg.cli.exits import Stopped, stoppable
 from edge_ppg.cli.threads import use_one_blas_thread
 from edge_ppg.errors import InputError
@@ -30,7 +32,7 @@ def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[s
 
 
 @click.command()
-@click.argument("source_name", metavar="SOURCE")
+@click.argument("source_names", metavar="SOURCE", nargs=-1, required=True)
 @click.option(
     "--format",
     "format_name",
@@ -51,8 +53,54 @@ def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[s
     f"Names: {', '.join(CHANNELS)}, time.",
 )
 @click.option("--bundle", type=Path, metavar="DIR", help="Use these models instead of the built-in ones.")
+@run_options
 @stoppable()
 def run(
+    source_names: tuple[str, ...],
+    format_name: str | None,
+    seconds: int | None,
+    rate_hz: float | None,
+    columns: dict[str, str],
+    bundle: Path | None,
+    **band_values: Any,
+) -> None:
+    """Give one reading for each second of SOURCE.
+
+    SOURCE is ble:NAME_PREFIX_OR_ADDRESS for a band (repeat it for several), a file (a recording; delimited
+    text, also gzipped; EDF; WFDB), - for standard input, or demo for a simulated band. A terminal shows a
+    live view, or the summary of a file.
+
+    \b
+    Examples:
+      edge-ppg run demo
+      edge-ppg run ble:We-Be --record night.sqlite
+      edge-ppg run night.edf --format csv > night.csv
+      edge-ppg run log.txt --rate 100 --channel green=adc0
+    """
+    use_one_blas_thread()
+    from edge_ppg.io.bands.recording import is_recording
+
+    first, options = source_names[0], BandOptions(**band_values)
+    is_live = all(name.startswith(LIVE_PREFIX) for name in source_names)
+    is_replay = not is_live and first not in ("demo", "-") and is_recording(Path(first))
+    if not is_live and len(source_names) > 1:
+        raise click.UsageError(f"give one SOURCE; only {LIVE_PREFIX} bands can run together")
+    if not is_live and options != BandOptions(options.profiles if is_replay else ()):
+        raise click.UsageError(
+            f"--record and the other options for bands need a source such as {LIVE_PREFIX}We-Be"
+        )
+    if not (is_live or is_replay):
+        return _run_samples(first, format_name, seconds, rate_hz, columns, bundle)
+    if columns or rate_hz is not None:
+        raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
+
+    from edge_ppg.cli.run_bands import BandRun
+
+    bands = BandRun(format_name, seconds, bundle)
+    return bands.live(source_names, options) if is_live else bands.replay(Path(first), options)
+
+
+def _run_samples(
     source_name: str,
     format_name: str | None,
     seconds: int | None,
@@ -60,18 +108,6 @@ def run(
     columns: dict[str, str],
     bundle: Path | None,
 ) -> None:
-    """Give one reading for each second of SOURCE.
-
-    SOURCE is a file (delimited text, also gzipped; EDF; WFDB), - for standard input, or demo for a
-    simulated band. A terminal shows a live view, or the summary of a file.
-
-    \b
-    Examples:
-      edge-ppg run demo
-      edge-ppg run night.edf --format csv > night.csv
-      edge-ppg run log.txt --rate 100 --channel green=adc0
-    """
-    use_one_blas_thread()
     from edge_ppg.cli.outputs import open_output
     from edge_ppg.cli.sources import open_source
     from edge_ppg.io.stream import stream_readings

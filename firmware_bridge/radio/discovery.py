@@ -1,9 +1,10 @@
 """Finds devices: those that advertise, and those that are silent because they are still connected."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from bleak import BleakAdapter, BleakScanner, BLEDevice
 
@@ -91,7 +92,10 @@ async def find(
 async def _connected(options: RadioOptions, role: Role | None) -> list[Sighting]:
     adapter = await BleakAdapter.get(bluez={"adapter": options.adapter} if options.adapter else {})
     services = [protocol.service_uuid for protocol in options.protocols(role)]
-    return [_sighting(device, options, role) for device in await adapter.get_connected_devices(services)]
+    return [
+        _sighting(device, device.details["props"], options, role)
+        for device in await adapter.get_connected_devices(services)
+    ]
 
 
 async def _listen(
@@ -102,14 +106,15 @@ async def _listen(
         with suppress(TimeoutError):
             async with asyncio.timeout(options.scan_s) as deadline:
                 # Those that arrived while the scan was starting are not in the stream, and may not recur.
-                for device in scanner.discovered_devices:
-                    on_sighting(_sighting(device, options, role), deadline)
-                async for device, _ in advertisements:
-                    on_sighting(_sighting(device, options, role), deadline)
+                for device, advertisement in scanner.discovered_devices_and_advertisement_data.values():
+                    on_sighting(_sighting(device, advertisement.platform_data[1], options, role), deadline)
+                async for device, advertisement in advertisements:
+                    on_sighting(_sighting(device, advertisement.platform_data[1], options, role), deadline)
 
 
-def _sighting(device: BLEDevice, options: RadioOptions, role: Role | None) -> Sighting:
-    properties = device.details["props"]
+def _sighting(
+    device: BLEDevice, properties: Mapping[str, Any], options: RadioOptions, role: Role | None
+) -> Sighting:
     services = [uuid.lower() for uuid in properties.get("UUIDs", [])]
     recognised = (
         protocol

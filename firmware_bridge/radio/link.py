@@ -98,7 +98,8 @@ class Link:
 
     def _on_data(self, found: Sighting) -> None:
         self._notices.clear()
-        self._notify("reconnected" if self._proven_address else f"streaming from {found.device.address}")
+        news = "reconnected" if self._proven_address else f"streaming from {found.device.address}"
+        self._notify(news, Kind.NOTICE)
         self._proven_address, self._failures = found.device.address, 0
 
     def _report(self, error: Exception) -> None:
@@ -123,10 +124,10 @@ class Link:
             self._absence.cancel()
         self._absence = None
 
-    def _notify(self, text: str) -> None:
+    def _notify(self, text: str, kind: Kind = Kind.PROBLEM) -> None:
         if text not in self._notices:
             self._notices.add(text)
-            self._emit(Kind.NOTICE, "", printable(f"{self._name}: {text}").encode())
+            self._emit(kind, "", printable(f"{self._name}: {text}").encode())
 
     def _release_claim(self) -> None:
         if self._claim:

@@ -1,7 +1,6 @@
 """Runs the links on a thread of their own, so that nothing done with the packets can delay them."""
 
 import asyncio
-import logging
 import queue
 import threading
 import time
@@ -16,10 +15,6 @@ from firmware_bridge.radio.problems import require_bluez
 
 _CLOCK_JUMP_US = 500_000
 _MAX_BACKLOG = 20_000  # events: half an hour of one band
-
-# bleak warns of what the links report in their own words. Applications that set up logging still see it.
-logging.getLogger("bleak").addHandler(logging.NullHandler())
-logging.getLogger("dbus_fast").addHandler(logging.NullHandler())
 
 
 class RadioSession:

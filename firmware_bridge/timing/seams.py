@@ -24,5 +24,9 @@ def seam_scores(samples: np.ndarray, seams: np.ndarray) -> np.ndarray:
         # Leaving out the largest keeps the jumps that are looked for out of the scale.
         usual = np.sort(squared, axis=0)[: max(1, len(squared) * 3 // 4)].mean(axis=0) * _UNTRIM
         if (lit := usual > 0).any():
-            scores[inside] = (squared[seams[inside] - _REACH][:, lit] / usual[lit]).mean(axis=1)
+            jumps = np.pad((squared[:, lit] / usual[lit]).mean(axis=1), _REACH - 1)
+            # A steep upstroke also fits a cubic badly, but seldom worst at the very seam.
+            around = jumps[seams[inside, None] + np.arange(-_REACH, _REACH - 1)]
+            at_seam = around[:, _REACH - 1]
+            scores[inside] = np.where(at_seam < around.max(axis=1), np.minimum(at_seam, 1), at_seam)
     return scores

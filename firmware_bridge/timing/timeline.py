@@ -25,6 +25,7 @@ _MAX_HELD_FRAMES = 4000
 _FIRST_LATE_FAVOUR = 1.0  # in seam score: with no other sign, the loss was where the lateness began
 _NUMBERED_TOLERANCE_S = 0.3
 _MIN_TOLERANCE_S = 0.035  # the jitter that a connection interval alone can cause
+_CREEP = 1.4  # drift takes lateness only just past the tolerance, where a loss takes it to twice that
 _NOMINAL_RATE_DOUBT = 0.015
 _OTHER_RATE = 0.03  # a relative difference that is too large to be learned as drift
 _PROVEN_AFTER_S = 30
@@ -106,10 +107,14 @@ class Timeline:
         return held
 
     @property
+    def _packet_s(self) -> float:
+        return self._mean_count * self.clock.period_s
+
+    @property
     def _tolerance_s(self) -> float:
         if self._numbered:
             return _NUMBERED_TOLERANCE_S
-        return max(_MIN_TOLERANCE_S, self._mean_count * self.clock.period_s / 2)
+        return max(_MIN_TOLERANCE_S, self._packet_s / 2)
 
     def _work(self) -> None:
         while self._todo:
@@ -141,32 +146,37 @@ class Timeline:
             return
         lateness_s = arrivals_s - self.clock.time_at(0) - positions * self.clock.period_s
         least = int(lateness_s.argmin())
-        scores = self._seam_scores(held, least + 1)
+        packets = max(1, round(lateness_s[least] / self._packet_s))
+        # The loss is before the least late frame, unless that was only delayed and a later seam shows it.
+        last = np.flatnonzero(lateness_s <= max(lateness_s[least], (packets + 0.5) * self._packet_s))[-1]
+        scores = self._seam_scores(held, last + 1)
+        scores[least + 1 :] *= scores[least + 1 :] > BROKEN
         broken = scores.max() > BROKEN
-        if not broken and lateness_s[least] < 4 * self.clock.doubt_at_s(positions[least]):
+        drift_s = min(4 * self.clock.doubt_at_s(positions[least]), _CREEP * self._tolerance_s)
+        if not broken and lateness_s[least] < drift_s:
             # The line is still too uncertain to tell a loss from a slow clock, and the signal is whole.
             self.clock.observe(positions[least], arrivals_s[least])
             self._release(held[: least + 1])
             self._todo.extendleft(reversed(held[least + 1 :]))
             return
-        at = self._insert_gap(held, lateness_s[: least + 1], scores)
+        at = self._insert_gap(held, packets, lateness_s, scores)
         self._release(held[:at])
         self._todo.extendleft(reversed(held[at:]))
         if not broken:
             self._note_surprise()
 
-    def _insert_gap(self, held: list[_Held], lateness_s: np.ndarray, scores: np.ndarray) -> int:
-        """Mark the first loss among `held`, and return its index."""
-        packet_s = self._mean_count * self.clock.period_s
-        packets = max(1, round(lateness_s[-1] / packet_s))
+    def _insert_gap(self, held: list[_Held], packets: int, lateness_s: np.ndarray, scores: np.ndarray) -> int:
+        """Mark the first gap, which holds some or all of the lost `packets`, and return its index."""
         scores[0] += _FIRST_LATE_FAVOUR
         clearest, *others = np.argsort(-scores, kind="stable")[:packets].tolist()
         at, *later = sorted([clearest, *(other for other in others if scores[other] > BROKEN)])
         if later:
-            packets = min(max(1, round(lateness_s[at : later[0]].min() / packet_s)), packets - len(later))
+            packets = min(
+                max(1, round(lateness_s[at : later[0]].min() / self._packet_s)), packets - len(later)
+            )
         held[at].lost_before += packets * self._mean_count
         held[at].follows_on = False
-        self.clock.loosen(packet_s / 6)
+        self.clock.loosen(self._packet_s / 6)
         return at
 
     def _seam_scores(self, held: list[_Held], count: int) -> np.ndarray:
@@ -193,7 +203,8 @@ class Timeline:
             steady = all(
                 part_s and (part_s / self.clock.period_s - 1) / (change or 1) > 0.4 for part_s in halves_s
             )
-            lossy = (self._seam_scores(held, len(held)) > 2 * BROKEN).sum() > 1
+            broken = np.count_nonzero(self._seam_scores(held, len(held)) > BROKEN)
+            lossy = broken > max(1, len(held) * change / (1 + change) / 3)
             credible = change < 0 or not (lossy or self._calm_s >= _PROVEN_AFTER_S)
             if abs(change) > _OTHER_RATE and (self._numbered or (steady and credible)):
                 self.clock.set_period(whole_s, 2 * _NOMINAL_RATE_DOUBT)

@@ -35,8 +35,9 @@ class _Latest:
 class SourcePanel:
     """One source's part of the screen. `update` only stores: drawing happens on the view's own thread."""
 
-    def __init__(self, title: str) -> None:
-        self._title = printable(title)
+    def __init__(self, title: str, panels_on_screen: int = 1) -> None:
+        self.title = title
+        self._panels_on_screen = panels_on_screen
         self._latest: _Latest | None = None
 
     def update(self, reading: Reading, trace: np.ndarray, caption: str = "") -> None:
@@ -44,7 +45,7 @@ class SourcePanel:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         latest = self._latest
-        heading = Text.assemble((self._title, "bold"))
+        heading = Text.assemble((printable(self.title), "bold"))
         if latest is None:
             yield heading.append("  waiting for samples", "yellow")
             return
@@ -56,7 +57,8 @@ class SourcePanel:
         heading.append(latest.caption, "cyan")
         values = labelled_rows((quantity.label, _value(latest.reading, quantity)) for quantity in QUANTITIES)
         text_rows = len(console.render_lines(Group(heading, values), options.update(height=None)))
-        trace_rows = min(_MAX_TRACE_ROWS, (options.height or console.height) - text_rows - _BLANK_ROWS)
+        rows = (options.height or console.height) // self._panels_on_screen
+        trace_rows = min(_MAX_TRACE_ROWS, rows - text_rows - _BLANK_ROWS)
         yield heading
         if trace_rows > 0:
             yield _pulse(latest, age_s, min(options.max_width, _MAX_COLUMNS), trace_rows, options.ascii_only)

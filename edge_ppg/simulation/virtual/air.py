@@ -35,7 +35,6 @@ class Air:
 
 def simulated_events(
     device: VirtualDevice,
-    protocol: str,
     connected_s: Sequence[tuple[float, float]],
     air: Air,
     seed: int = 0,
@@ -43,7 +42,7 @@ def simulated_events(
 ) -> Iterator[Event]:
     """What the radio would report of a device that is connected for those spans of the wearer's time."""
     random = Random(seed)
-    identity = Identity(device.name, device.address, protocol).to_json()
+    identity = Identity(device.name, device.address, device.protocol).to_json()
     absent_from_s = math.inf
     for start_s, end_s in connected_s:
         while absent_from_s < start_s:

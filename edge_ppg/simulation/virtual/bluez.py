@@ -6,6 +6,7 @@ As with the real one, a device stays connected when its client dies, and then do
 import asyncio
 from collections.abc import Coroutine, Sequence
 from functools import partial
+from itertools import count
 from typing import Any
 
 from dbus_fast import DBusError, Message, MessageType, Variant
@@ -20,6 +21,7 @@ _OBJECT_MANAGER, _PROPERTIES = "org.freedesktop.DBus.ObjectManager", "org.freede
 _SIGNATURES = {"Adapter": "o", "Device": "o", "Service": "o", "RSSI": "n", "MTU": "q"}
 _SIGNATURE_OF_TYPE = {str: "s", bool: "b", list: "as", bytes: "ay"}
 _ADVERTISING_INTERVAL_S = 0.2
+_NOTIFICATIONS_IN_FLIGHT = 50
 
 Reply = tuple[str, list[Any]] | None
 
@@ -39,6 +41,7 @@ class StandInBluez:
         self._tasks: set[asyncio.Task[None]] = set()
         self._scanners: set[str] = set()
         self._agents: dict[str, str] = {}
+        self._notifications = count(1)
 
     async def start(self) -> None:
         self._bus = await MessageBus(bus_address=self._bus_address).connect()
@@ -204,6 +207,9 @@ class StandInBluez:
         for path, (_, values) in self._objects.items():
             if values.get("Notifying") and values["UUID"] == characteristic and path.startswith(device_path):
                 self._change(path, Value=packet)
+        # dbus-fast closes a connection whose socket is full, so wait now and then for the daemon to catch up.
+        if next(self._notifications) % _NOTIFICATIONS_IN_FLIGHT == 0:
+            await self._bus.call(Message("org.freedesktop.DBus", "/", "org.freedesktop.DBus.Peer", "Ping"))
 
     def _add(self, path: str, interface: str, **values: Any) -> None:
         self._objects[path] = (interface, values)

@@ -35,6 +35,8 @@ class VirtualDevice(ABC):
 
     name: str
     address: str
+    protocol: str
+    """The name under which the bridge knows it."""
     services: Mapping[str, Mapping[str, list[str]]]
     """Service -> characteristic -> its flags, as BlueZ spells them."""
     advertises_services = False
@@ -86,6 +88,7 @@ class VirtualWeBe(_CommandedBand):
     _UUID = "2a3b580{}-7263-4249-a647-e0af6f5966ab".format
     name = "We-Be 5a1e"
     address = "C0:DE:00:00:5A:1E"
+    protocol = "We-Be"
     services = {
         _UUID("a"): {_UUID("b"): ["write", "write-without-response"], _UUID("c"): ["notify"]},
         **_BATTERY_SERVICE,
@@ -132,6 +135,7 @@ class VirtualRing(_CommandedBand):
     _UUID = "bae800{}-4f05-4503-8e65-3af1f7329d1f".format
     name = "BCL603 0001"
     address = "C0:DE:00:00:00:01"
+    protocol = "tau-Ring"
     services = {_UUID("01"): {_UUID("10"): ["write-without-response"], _UUID("11"): ["notify"]}}
 
     def write(self, data: bytes) -> list[tuple[str, bytes]]:
@@ -157,6 +161,7 @@ class VirtualPolar(VirtualDevice):
     _COUNTS_PER_G = 4096
     name = "Polar Sense C0DE0002"
     address = "C0:DE:00:00:00:02"
+    protocol = "Polar Verity Sense"
     services = {
         _UUID("0"): {_UUID("1"): ["read", "write", "indicate"], _UUID("2"): ["notify"]},
         **_BATTERY_SERVICE,
@@ -219,6 +224,7 @@ class VirtualOximeter(VirtualDevice):
 
     name = "Oximeter 0003"
     address = "C0:DE:00:00:00:03"
+    protocol = "Pulse Oximeter"
     services = {_SIG("1822"): {_SIG("2a5f"): ["notify"]}}
     advertises_services = True
 
@@ -235,6 +241,7 @@ class VirtualBerryMed(VirtualDevice):
     _NOTIFY = "49535343-1e4d-4bd9-ba61-23c647249616"
     name = "BerryMed"
     address = "C0:DE:00:00:00:04"
+    protocol = "BerryMed"
     services = {"49535343-fe7d-4ae5-8fa9-9fafd205e455": {_NOTIFY: ["notify"]}}
 
     def notifications(self, from_s: float) -> Iterator[Notification]:

@@ -23,6 +23,10 @@ _CONFIGURATION = """<busconfig>
   <auth>EXTERNAL</auth>
   <policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
 </busconfig>"""
+# The input also ends if this process is killed, so no daemon is ever left behind.
+_RUN_UNTIL_INPUT_ENDS = (
+    "dbus-daemon --config-file=bus.conf --nofork --print-address & exec >&-; read _; kill $!"
+)
 
 
 @dataclass(frozen=True)
@@ -61,12 +65,15 @@ def _private_bus() -> Iterator[str]:
         raise EdgePpgError(MISSING_DAEMON)
     with tempfile.TemporaryDirectory(prefix="edge-ppg-") as folder:
         Path(folder, "bus.conf").write_text(_CONFIGURATION)
-        command = ["dbus-daemon", "--config-file=bus.conf", "--nofork", "--print-address"]
         # In a session of its own it outlives a Ctrl-C, so that its clients can still disconnect in order.
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, start_new_session=True) as daemon:
-            try:
-                if not (daemon.stdout and daemon.stdout.readline()):
-                    raise EdgePpgError("dbus-daemon did not start")
-                yield f"unix:path={folder}/bus"
-            finally:
-                daemon.terminate()
+        with subprocess.Popen(
+            ["sh", "-c", _RUN_UNTIL_INPUT_ENDS],
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ) as shell:
+            if not (shell.stdout and shell.stdout.readline()):
+                raise EdgePpgError("dbus-daemon did not start")
+            yield f"unix:path={folder}/bus"

@@ -1,0 +1,67 @@
+"""`edge-ppg inspect` and `edge-ppg convert`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge_ppg.cli.band_options import profiles_option, replay_profile
+from edge_ppg.cli.exits import stoppable
+from edge_ppg.cli.threads import use_one_blas_thread
+from firmware_bridge.text import printable
+
+if TYPE_CHECKING:
+    from edge_ppg.io.bands.recording import Recording
+    from firmware_bridge.events import Event
+
+
+@click.command()
+@click.argument("path", type=Path, metavar="RECORDING")
+@click.option("--packets", is_flag=True, help="List every packet, command and notice instead.")
+@profiles_option
+@stoppable()
+def inspect(path: Path, packets: bool, profiles: tuple[Path, ...]) -> None:
+    """Say what a recording holds: its devices, their real rates, and their lost and bad packets."""
+    use_one_blas_thread()
+    from edge_ppg.io.bands.description import describe_event, describe_survey
+    from edge_ppg.io.bands.recording import Recording
+    from edge_ppg.io.bands.survey import Survey
+
+    with Recording(path) as recording:
+        if packets:
+            lines: Iterator[str] = map(describe_event, recording.events())
+        else:
+            events = _with_progress(recording, recording.events())
+            lines = describe_survey(Survey(recording.targets, events, replay_profile(profiles)))
+        sys.stdout.writelines(printable(line) + "\n" for line in lines)
+        sys.stdout.flush()
+
+
+@click.command()
+@click.argument("path", type=Path, metavar="RECORDING")
+@click.argument("out", type=Path)
+@click.option(
+    "--band", metavar="WHICH", help="The number, name or address of one band, if there are several."
+)
+@profiles_option
+@stoppable()
+def convert(path: Path, out: Path, band: str | None, profiles: tuple[Path, ...]) -> None:
+    """Write a recording's samples to OUT, a new .csv, .edf or .bdf file."""
+    use_one_blas_thread()
+    from edge_ppg.io.bands import conversion
+    from edge_ppg.io.bands.recording import Recording
+
+    with Recording(path) as recording:
+        profile = replay_profile(profiles)
+        conversion.convert(recording, out, band, profile, lambda events: _with_progress(recording, events))
+
+
+def _with_progress(recording: "Recording", events: Iterator["Event"]) -> Iterator["Event"]:
+    from tqdm import tqdm
+
+    layout = "{percentage:3.0f}% |{bar}| {remaining} to go"
+    return iter(
+        tqdm(events, total=recording.event_count, bar_format=layout, delay=0.5, leave=False, disable=None)
+    )

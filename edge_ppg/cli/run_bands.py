@@ -1,0 +1,120 @@
+"""`edge-ppg run` for bands, live or recorded."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from datetime import timedelta
+from pathlib import Path
+
+import click
+
+from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, radio_options, replay_profile
+from edge_ppg.cli.exits import Stopped
+from edge_ppg.cli.outputs import progress, wants_view
+from edge_ppg.errors import InputError
+from edge_ppg.io.bands.description import describe_state, describe_totals
+from edge_ppg.io.bands.devices import Devices
+from edge_ppg.io.bands.readings import BandReading, band_readings
+from edge_ppg.io.bands.recording import Recording
+from edge_ppg.io.source import SampleSource
+from edge_ppg.io.summary import Summary
+from edge_ppg.io.writers import WRITERS
+from edge_ppg.runtime.bundle import Bundle
+from firmware_bridge.events import Event, Role, Target
+
+log = logging.getLogger(__name__)
+
+
+class BandRun:
+    """Takes the options that any source has."""
+
+    def __init__(self, format_name: str | None, limit_s: int | None, bundle: Path | None) -> None:
+        self._format_name = format_name
+        self._limit_s = limit_s
+        self._bundle = bundle
+        self._summaries: dict[int, Summary] = {}
+        self._sources: dict[int, SampleSource] = {}
+
+    def live(self, names: Sequence[str], options: BandOptions) -> None:
+        from edge_ppg.io.bands.live import live_events
+
+        targets = [Target(name.removeprefix(LIVE_PREFIX)) for name in names]
+        if options.reference is not None:
+            targets.append(Target(options.reference.removeprefix(LIVE_PREFIX), Role.REFERENCE))
+        if not all(target.selector for target in targets):
+            raise click.UsageError("name a device, such as ble:We-Be; 'edge-ppg scan' lists them")
+        if self._bundle:
+            Bundle.load(self._bundle)  # a mistake should not wait for the first samples
+        radio = radio_options(
+            options.profiles,
+            leds=options.leds,
+            adapter=options.adapter,
+            wait=options.wait,
+            acquire_notify=options.acquire_notify,
+        )
+        devices = Devices(targets)
+        with suppress(Stopped), live_events(targets, radio, options.record) as events:
+            self._run(devices, events, None)
+        for device, stream in enumerate(devices.streams):
+            if stream.packets:
+                log.info(describe_totals(devices, device))
+
+    def replay(self, path: Path, options: BandOptions) -> None:
+        with Recording(path) as recording:
+            devices = Devices(recording.targets, replay_profile(options.profiles))
+            self._run(devices, recording.events(), recording.fraction_read)
+        if not self._summaries:
+            raise InputError(
+                f"{path} holds less than a second of signal; 'edge-ppg inspect' shows what it has"
+            )
+
+    def _run(
+        self, devices: Devices, events: Iterable[Event], fraction_read: Callable[[], float] | None
+    ) -> None:
+        with ExitStack() as stack:
+            if wants_view(self._format_name):
+                show = stack.enter_context(self._view(devices, is_live=fraction_read is None))
+                advance = stack.enter_context(progress(fraction_read, self._limit_s))
+            else:
+                writer = WRITERS[self._format_name or "jsonl"](sys.stdout)
+                show = lambda taken: writer.write(taken.to_dict())  # noqa: E731
+                advance = stack.enter_context(
+                    progress(fraction_read, self._limit_s, wanted=not sys.stdout.isatty())
+                )
+            for taken in band_readings(devices, events, self._bundle, self._limit_s):
+                self._add_to_summary(taken)
+                show(taken)
+                advance(taken.reading)
+        for device, summary in self._summaries.items():
+            if warning := summary.warning():
+                log.warning("%s: %s", devices.name(device), warning)
+
+    def _add_to_summary(self, taken: BandReading) -> None:
+        if taken.device not in self._summaries:
+            self._summaries[taken.device] = Summary()
+            start_utc = taken.reading.time_utc and taken.reading.time_utc - timedelta(seconds=1)
+            monitor = taken.monitor
+            self._sources[taken.device] = SampleSource(
+                monitor.rate_hz, tuple(monitor.channels), iter(()), start_utc
+            )
+        self._summaries[taken.device].add(taken.reading)
+
+    @contextmanager
+    def _view(self, devices: Devices, *, is_live: bool) -> Iterator[Callable[[BandReading], None]]:
+        from edge_ppg.io.terminal import SourcePanel, live_view, open_console, summary_view
+
+        console = open_console()
+        panels = {device: SourcePanel(devices.name(device), len(devices.bands)) for device in devices.bands}
+
+        def show(taken: BandReading) -> None:
+            caption = describe_state(devices.streams[taken.device], taken.context)
+            panels[taken.device].title = devices.name(taken.device)
+            panels[taken.device].update(taken.reading, taken.monitor.pulse_trace(), caption)
+
+        try:
+            with live_view(console, *panels.values()) if is_live else nullcontext():
+                yield show if is_live else lambda _: None
+        finally:
+            for device, summary in self._summaries.items():
+                console.print(summary_view(devices.name(device), self._sources[device], summary))

@@ -1,0 +1,82 @@
+"""`edge-ppg virtual-band`: the whole Bluetooth path, without hardware."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from edge_ppg.cli.exits import Stopped, stoppable
+from edge_ppg.cli.threads import use_one_blas_thread
+
+
+@click.command("virtual-band", context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, type=click.UNPROCESSED)
+@click.option("--unpaired", is_flag=True, help="Make the We-Be need pairing. Its passkey is 123456.")
+@click.option(
+    "--loss",
+    "loss_pct",
+    type=click.FloatRange(0, 100),
+    default=0,
+    metavar="PCT",
+    help="Lose this share of packets.",
+)
+@click.option(
+    "--drop-after",
+    "drop_after_s",
+    type=click.FloatRange(1),
+    metavar="S",
+    help="Drop each connection after S seconds.",
+)
+@click.option(
+    "--mtu", type=click.IntRange(23, 517), default=517, metavar="N", help="Cut packets to this MTU."
+)
+@stoppable()
+def virtual_band(
+    command: tuple[str, ...], unpaired: bool, loss_pct: float, drop_after_s: float | None, mtu: int
+) -> None:
+    """Offer simulated bands and oximeters on a private D-Bus.
+
+    With a COMMAND, run it beside them. Without one, print the variable that lets another terminal see them,
+    and wait for Ctrl-C.
+
+    \b
+    Examples:
+      edge-ppg virtual-band edge-ppg scan
+      edge-ppg virtual-band --loss 1 edge-ppg run ble:We-Be
+    """
+    use_one_blas_thread()
+    from firmware_bridge.radio.problems import require_bluez
+
+    require_bluez()
+    from edge_ppg.simulation.virtual.devices import DEVICE_TYPES
+    from edge_ppg.simulation.virtual.peripheral import Peripheral
+    from edge_ppg.simulation.virtual.rig import ADDRESS_VARIABLE, virtual_rig
+    from edge_ppg.simulation.virtual.wearer import Wearer
+
+    wearer = Wearer()
+    peripherals = [
+        Peripheral(make(wearer), paired=not unpaired, mtu=mtu, loss=loss_pct / 100, drop_after_s=drop_after_s)
+        for make in DEVICE_TYPES
+    ]
+    with virtual_rig(peripherals) as rig:
+        click.echo("The devices on this bus are simulated, and so is their signal.", err=True)
+        if command:
+            sys.exit(_run(command, os.environ | {ADDRESS_VARIABLE: rig.bus_address}))
+        click.echo(f"export {ADDRESS_VARIABLE}={rig.bus_address}")
+        with suppress(Stopped):
+            signal.pause()
+
+
+def _run(command: tuple[str, ...], environment: dict[str, str]) -> int:
+    # So that `.venv/bin/edge-ppg virtual-band edge-ppg ...` works with the environment not activated.
+    environment["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
+    child = subprocess.Popen(command, env=environment)
+    # The child needs the bus until it has disconnected. A terminal sends it Ctrl-C itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    status = child.wait()
+    return status if status >= 0 else 128 - status

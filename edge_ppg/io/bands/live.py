@@ -1,0 +1,36 @@
+"""Connects to bands, with or without a recording. This is where a run first imports bleak."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from edge_ppg.io.bands.recorder import Recorder
+from firmware_bridge.events import Event, Kind, Target
+from firmware_bridge.radio.options import RadioOptions
+from firmware_bridge.radio.session import RadioSession
+
+_LEVELS = {Kind.NOTICE: logging.INFO, Kind.PROBLEM: logging.WARNING}
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def live_events(
+    targets: Sequence[Target], options: RadioOptions, record: Path | None = None
+) -> Iterator[Iterator[Event]]:
+    """Events for as long as they are read. What happens to the links is logged."""
+    with ExitStack() as stack:
+        recorder = stack.enter_context(Recorder(record, targets)) if record else None
+        if recorder and recorder.path != record:
+            _log.info(f"recording to {recorder.path}")
+        yield _logging_notices(
+            stack.enter_context(RadioSession(targets, options, recorder.add if recorder else None))
+        )
+
+
+def _logging_notices(session: RadioSession) -> Iterator[Event]:
+    for event in session:
+        if event.kind in _LEVELS:
+            _log.log(_LEVELS[event.kind], event.data.decode())
+        yield event
