@@ -1,5 +1,6 @@
 """Takes every measurement."""
 
+import gc
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -42,6 +43,7 @@ def measure(timed_s: int, memory_lengths_s: list[int]) -> Results:
     neurokit = import_module(_NEUROKIT) if find_spec(_NEUROKIT) else None
     if neurokit:
         contestants[_NEUROKIT] = WindowedNeuroKit(neurokit, HEADLINE, timed_s)
+    gc.freeze()  # or one sweep of all that NeuroKit2 imports, about 0.1 s, lands on whoever is running
     costs = time_in_turns(contestants, timed_s)
     stages = time_stages(HEADLINE, timed_s)
 
