@@ -66,7 +66,9 @@ class Monitor:
     def _as_block(self, samples: np.ndarray) -> np.ndarray:
         width = len(self.channels)
         if not (samples.shape[1:] == (width,) or (samples.ndim == 1 and (width == 1 or samples.size == 0))):
-            raise InputError(f"samples must have shape (n, {width}), one column per channel, not {samples.shape}")
+            raise InputError(
+                f"samples must have shape (n, {width}), one column per channel, not {samples.shape}"
+            )
         try:
             return samples.astype(float).reshape(-1, width)
         except (TypeError, ValueError) as error:

@@ -1,17 +1,15 @@
 """Exports the heart-rate network. Calibration and the check both use simulation, so no data is needed."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edge_ppg.dsp.front_end import Filters
-from edge_ppg.dsp.rate_belief import most_likely_rate
 from edge_ppg.runtime.int8_model import Int8Model
-from edge_ppg.training.heart_rate.episodes import Episode, stacked_episodes
+from edge_ppg.training.heart_rate.episodes import stacked_episodes
 from edge_ppg.training.heart_rate.network import build_network
-from edge_ppg.training.heart_rate.playback import Outputs, play_through
+from edge_ppg.training.heart_rate.playback import Outputs, play_through, track
 from edge_ppg.training.weights import load_weights
 from export.quantize import ExportError, quantize, require_int8
 
@@ -35,7 +33,7 @@ def export_heart_rate(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict
         return network.predict_on_batch({"evidence": evidence})
 
     played = play_through(stacked_episodes(_SEED, _CALIBRATION_EPISODES, filters), in_float)
-    examples = np.concatenate([evidence for evidence, _ in played][::_CALIBRATION_STEP_S])
+    examples = np.concatenate([evidence for evidence, *_ in played][::_CALIBRATION_STEP_S])
     flatbuffer = quantize(single, [{"evidence": example[None]} for example in examples])
     ops = require_int8(flatbuffer)
     model = Int8Model(flatbuffer)
@@ -45,8 +43,8 @@ def export_heart_rate(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict
         return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
     episodes = stacked_episodes(_SEED, _CHECK_EPISODES, filters)
-    float_bpm, confidence = _track(episodes, in_float)
-    int8_bpm, _ = _track(episodes, in_int8)
+    float_bpm, confidence, _ = track(episodes, in_float)
+    int8_bpm = track(episodes, in_int8).rate_bpm
     compared = confidence >= min(_SURE, np.median(confidence))
     agreement = float(np.mean(np.abs(float_bpm - int8_bpm)[compared] <= _AGREEMENT_BPM))
     if agreement < _LEAST_AGREEMENT:
@@ -62,9 +60,3 @@ def export_heart_rate(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict
         "training": saved["training"],
     }
     return flatbuffer, description, saved["filters"]
-
-
-def _track(episodes: Episode, network: Callable[[np.ndarray], Outputs]) -> np.ndarray:
-    """Rate and confidence for every second, each network running on its own feedback so that drift would show."""
-    logits = np.concatenate([outputs["rate_logits"] for _, outputs in play_through(episodes, network)])
-    return np.transpose([most_likely_rate(row) for row in logits])

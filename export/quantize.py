@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
+from io import StringIO
 
 import keras
 import numpy as np
@@ -32,7 +33,7 @@ def quantize(network: keras.Model, calibration: Sequence[Example]) -> bytes:
     converter.inference_input_type = converter.inference_output_type = tf.int8
     # Older runtimes compute per-channel dense layers wrongly, and say nothing.
     converter._experimental_disable_per_channel_quantization_for_dense_layers = True
-    with quiet_stderr(), redirect_stdout(None), warnings.catch_warnings(action="ignore"):
+    with quiet_stderr(), redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"):
         return converter.convert()
 
 

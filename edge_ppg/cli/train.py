@@ -16,9 +16,14 @@ def train() -> None:
 
 @train.command("heart-rate", context_settings={"show_default": True})
 @click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), default="runs/heart-rate", help="Folder for the weights."
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="runs/heart-rate",
+    help="Folder for the weights.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=Settings.seed, help="Seeds the data and weights.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=Settings.seed, help="Seeds the data and weights."
+)
 @click.option(
     "--episodes",
     type=click.IntRange(1),
@@ -32,6 +37,9 @@ def heart_rate(out: Path, seed: int, episodes: int, steps: int) -> None:
     from edge_ppg.training.heart_rate.recipe import train as run_recipe
 
     scores = run_recipe(out, Settings(seed, episodes, steps))
-    click.echo("On simulated episodes not trained on: " + ", ".join(f"{name} {value}" for name, value in scores.items()))
+    click.echo(
+        "On simulated episodes not trained on: "
+        + ", ".join(f"{name} {value}" for name, value in scores.items())
+    )
     weights, bundle = shlex.quote(str(out)), shlex.quote(str(out / "bundle"))
     click.echo(f"To make a bundle: python -m export --target pi --weights {weights} --out {bundle}")

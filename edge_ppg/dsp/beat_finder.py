@@ -17,7 +17,7 @@ _SHORTEST_INTERVAL_S = 0.2
 _LONGEST_ECHO_S = 0.5
 _SHAPE_OFFSETS = np.linspace(-0.8, 1, 28)
 _RISE_MEMORY_BEATS = 16
-P = dict(floor=0.2, early=0.4, echo=1.5, zone=0.7, cut=0.5, notable=0.3, src=0, tsrc=0, shape=0)
+P = dict(floor=0.2, early=0.4, echo=1.5, zone=0.7, cut=0.5, notable=0.3, src=1, tsrc=0, shape=1)
 
 
 class Beat(NamedTuple):
@@ -49,7 +49,8 @@ class BeatFinder:
         """Judge one more second. Both signals are upright, `HISTORY_LENGTH` long, and end just before `end_s`."""
         slope = band[2 * _SLOPE_REACH :] - band[: -2 * _SLOPE_REACH]
         sslope = smooth[2 * _SLOPE_REACH :] - smooth[: -2 * _SLOPE_REACH]
-        if P['src']: slope = sslope - sslope.mean()
+        if P["src"]:
+            slope = sslope - sslope.mean()
         start_s = end_s - (HISTORY_LENGTH - _SLOPE_REACH) / GRID_RATE_HZ
         self._steepest.append(float(slope[-250:].max()))
         reference = min(self._steepest)
@@ -71,8 +72,17 @@ class BeatFinder:
             time_s = start_s + index / GRID_RATE_HZ
             if self._is_beat(time_s, size, reference, period_s, rivals):
                 reach = min(LOOK_AHEAD - 4, 0.5 * period_s * GRID_RATE_HZ)
-                match = self._template.match((slope if P['shape'] else band[_SLOPE_REACH:]).take((index + reach * _SHAPE_OFFSETS).astype(np.intp)))
-                upstroke = _centre(slope if not P['tsrc'] else sslope - sslope[index-int(period_s*100/2):index+30].mean(), index)
+                match = self._template.match(
+                    (slope if P["shape"] else band[_SLOPE_REACH:]).take(
+                        (index + reach * _SHAPE_OFFSETS).astype(np.intp)
+                    )
+                )
+                upstroke = _centre(
+                    slope
+                    if not P["tsrc"]
+                    else sslope - sslope[index - int(period_s * 100 / 2) : index + 30].mean(),
+                    index,
+                )
                 self._learn_rise(smooth, upstroke + _SLOPE_REACH, period_s)
                 peak_s = start_s + upstroke / GRID_RATE_HZ + self._rise_s
                 beats.append(Beat(peak_s, match, size / reference, self._has_doubt))
@@ -90,12 +100,12 @@ class BeatFinder:
                 return False
             if other > 2 * size and after_s < min(0.6 * period_s, 0.3):
                 return False
-        needed = (P['early'] if since_s < 0.75 * period_s else P['floor']) * reference
-        if since_s < min(_LONGEST_ECHO_S, P['zone'] * period_s):
+        needed = (P["early"] if since_s < 0.75 * period_s else P["floor"]) * reference
+        if since_s < min(_LONGEST_ECHO_S, P["zone"] * period_s):
             # The diastolic wave follows every beat; a premature beat must stand out from it.
             self._echo = max(self._echo, size / self._last_slope)
             usual = sorted(self._echoes)[len(self._echoes) // 2] if self._echoes else 1.0
-            needed = max(needed, P['echo'] * usual * self._last_slope)
+            needed = max(needed, P["echo"] * usual * self._last_slope)
         elif 0.6 * needed < size <= needed:
             self._has_doubt = True
         return size > needed
@@ -120,7 +130,7 @@ class BeatFinder:
 def _centre(slope: np.ndarray, index: int) -> float:
     """The centre of mass of the top of a crest, which averages out noise and falls between samples."""
     values = slope[index - 15 : index + 16].tolist()
-    cut = P['cut'] * values[15]
+    cut = P["cut"] * values[15]
     mass, moment = values[15] - cut, 0.0
     for direction in (-1, 1):
         for offset in range(direction, 16 * direction, direction):

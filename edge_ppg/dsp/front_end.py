@@ -86,7 +86,9 @@ class FrontEnd:
     def damaged_s(self, damage: Damage, last_s: float = WINDOW_S) -> float:
         """How much of the last `last_s` seconds has this damage, averaged over the channels in use."""
         since_s = self.time_s - last_s
-        spans_s = (f.end_s - max(f.start_s, since_s) for f in self.faults if f.damage is damage and f.end_s > since_s)
+        spans_s = (
+            f.end_s - max(f.start_s, since_s) for f in self.faults if f.damage is damage and f.end_s > since_s
+        )
         return sum(spans_s) / len(self.mixer.rows)
 
     def band_pulse(self, count: int) -> np.ndarray:

@@ -9,10 +9,6 @@ from edge_ppg.dsp.front_end import WINDOW_LENGTH, WINDOW_RATE_HZ, WINDOW_S, Fron
 BIN_BPM = 2
 CANDIDATES_BPM = np.arange(30, 222, BIN_BPM)
 
-_FFT_LENGTH = 60 * WINDOW_RATE_HZ // BIN_BPM
-_SPECTRUM_LENGTH = 3 * CANDIDATES_BPM[-1] // BIN_BPM + 1
-_FIRST_BIN = CANDIDATES_BPM[0] // BIN_BPM
-
 # Each spectrum, and the multiples of a candidate rate at which it is read.
 _SPECTRA = {
     "pulse": (1, 2, 3, 1 / 2),
@@ -40,10 +36,27 @@ _SLICES = 20
 _TINY = 1e-20
 
 
+def feature_column(spectrum: str) -> int:
+    """The feature that reads a spectrum at the candidate rate itself."""
+    return [name for name, multiples in _SPECTRA.items() for _ in multiples].index(spectrum)
+
+
+def _multiples_bpm(multiple: float) -> np.ndarray:
+    return BIN_BPM * np.rint(multiple * CANDIDATES_BPM / BIN_BPM)
+
+
+# Only the frequencies that some feature reads, which makes a matrix product cheaper than an FFT.
+_FREQUENCIES_BPM = np.unique([_multiples_bpm(multiple) for row in _SPECTRA.values() for multiple in row])
+_SPECTRUM_LENGTH = len(_FREQUENCIES_BPM)
+_FIRST_BIN = int(np.searchsorted(_FREQUENCIES_BPM, CANDIDATES_BPM[0]))
+_TURNS = np.outer(np.arange(WINDOW_LENGTH) / WINDOW_RATE_HZ, _FREQUENCIES_BPM / 60)
+_FOURIER = np.exp(-2j * np.pi * _TURNS).astype(np.complex64).view(np.float32)
+
+
 def _feature_positions() -> np.ndarray:
     """Where each feature of each candidate lies among the spectra, the levels and the rate scale."""
     columns = [
-        row * _SPECTRUM_LENGTH + np.rint(multiple * CANDIDATES_BPM / BIN_BPM)
+        row * _SPECTRUM_LENGTH + np.searchsorted(_FREQUENCIES_BPM, _multiples_bpm(multiple))
         for row, multiples in enumerate(_SPECTRA.values())
         for multiple in multiples
     ]
@@ -56,7 +69,9 @@ def _feature_positions() -> np.ndarray:
 def _tapers(rows: int) -> np.ndarray:
     position = (np.arange(WINDOW_LENGTH) + 0.5) / WINDOW_LENGTH
     tapers = np.tile(np.sin(np.pi * position), (rows, 1))
-    tapers[_CLEANED_SLOWLY] = np.minimum(1, 2.5 * tapers[_CLEANED_SLOWLY])  # flatter, so it resolves more finely
+    tapers[_CLEANED_SLOWLY] = np.minimum(
+        1, 2.5 * tapers[_CLEANED_SLOWLY]
+    )  # flatter, so it resolves more finely
     tapers[_RECENT] = np.maximum(0, -np.sin(2 * np.pi * position)) ** 0.5
     return tapers.astype(np.float32)
 
@@ -81,7 +96,9 @@ class RateFeatures:
         self._front_end = front_end
         axes = front_end.axis_count
         self._axis_rows = slice(_FROM_PULSE, _FROM_PULSE + axes)
-        self._signals = np.zeros((_FROM_PULSE + axes + len(front_end.optical_window), WINDOW_LENGTH), np.float32)
+        self._signals = np.zeros(
+            (_FROM_PULSE + axes + len(front_end.optical_window), WINDOW_LENGTH), np.float32
+        )
         self._tapers = _tapers(len(self._signals))
 
         count = axes * len(_LAGS)
@@ -127,7 +144,8 @@ class RateFeatures:
             own = front_end.optical_window[rows] * (weights[rows, None] * (len(rows) / size))
             signals[used : used + len(rows)] = own - pulse
             used += len(rows)
-        explained = self._update_spectra(np.abs(np.fft.rfft(signals[:used] * self._tapers[:used], _FFT_LENGTH)))
+        spectra = (signals[:used] * self._tapers[:used]).dot(_FOURIER).view(np.complex64)
+        explained = self._update_spectra(np.abs(spectra))
 
         memory_s = min(front_end.time_s, _LEVEL_MEMORY_S)
         movement = _movement_scale(self.movement_g)
@@ -167,7 +185,6 @@ class RateFeatures:
 
     def _update_spectra(self, magnitudes: np.ndarray) -> float:
         """Scale each spectrum by its peak and compress it. Return how much of the peak cleaning left."""
-        magnitudes = magnitudes[:, :_SPECTRUM_LENGTH]
         current, history = self._spectra[: _DISAGREEMENT + 1], self._spectra[_DISAGREEMENT + 1 :]
         current[:_FROM_PULSE] = magnitudes[:_FROM_PULSE]
         current[_ACCELERATION] = np.add.reduce(magnitudes[self._axis_rows])

@@ -101,7 +101,9 @@ class Repairer:
             elif is_long or (self._unseen[row] and start == 0):
                 rejoins.append(end)
             else:
-                samples[start:end] += (samples[end] - before) / (end - start + 1) * np.arange(1, end - start + 1)
+                samples[start:end] += (
+                    (samples[end] - before) / (end - start + 1) * np.arange(1, end - start + 1)
+                )
             if row < self._optical_rows and length > _HARMLESS_GAP_S * self._rate_hz:
                 faults.append(self._fault(Damage.LONG_GAP if is_long else Damage.SHORT_GAP, row, start, end))
         self._unseen[row] = False

@@ -76,29 +76,43 @@ class BeatEstimator:
         is_pulse = self._is_pulse(rate, likeness)
         for beat in found:
             match = likeness if beat.match is None else beat.match
-            is_reported = is_pulse and match > Q['rep'] and not self._is_lost(beat.peak_s)
+            is_reported = is_pulse and match > Q["rep"] and not self._is_lost(beat.peak_s)
             if is_reported:
                 report.beats_s.append(beat.peak_s)
-            is_trusted = is_reported and match > Q['tr'] and likeness > Q['trq'] and not self._is_damaged(beat.peak_s - _RISE_S, beat.peak_s)
+            is_trusted = (
+                is_reported
+                and match > Q["tr"]
+                and likeness > Q["trq"]
+                and not self._is_damaged(beat.peak_s - _RISE_S, beat.peak_s)
+            )
             last_s = self._trusted_s
-            if is_trusted and last_s is not None and not beat.follows_doubt and not self._is_damaged(last_s, beat.peak_s) and beat.peak_s - last_s < 2.4:
+            if (
+                is_trusted
+                and last_s is not None
+                and not beat.follows_doubt
+                and not self._is_damaged(last_s, beat.peak_s)
+                and beat.peak_s - last_s < 2.4
+            ):
                 report.intervals.append(Interval(last_s, beat.peak_s))
             self._trusted_s = beat.peak_s if is_trusted else None
         return report
 
     def _is_pulse(self, rate: RateEstimate, likeness: float) -> bool:
-        if rate.pulse_probability < Q['pp'] or likeness < Q['repq']:
+        if rate.pulse_probability < Q["pp"] or likeness < Q["repq"]:
             return False
-        if likeness > Q['clean'] and rate.movement_g < 0.05:
+        if likeness > Q["clean"] and rate.movement_g < 0.05:
             return True
         count = min(len(self._recent), 6)
-        if count < 2 or rate.confidence < Q['conf']:
+        if count < 2 or rate.confidence < Q["conf"]:
             return False
         found_bpm = 60 * (count - 1) / (self._recent[-1].peak_s - self._recent[-count].peak_s)
-        return abs(found_bpm / rate.bpm - 1) < Q['agree']
+        return abs(found_bpm / rate.bpm - 1) < Q["agree"]
 
     def _is_lost(self, peak_s: float) -> bool:
-        return any(f.damage in (Damage.LONG_GAP, Damage.FLAT) and f.start_s < peak_s and f.end_s > peak_s - _RISE_S for f in self._front_end.faults)
+        return any(
+            f.damage in (Damage.LONG_GAP, Damage.FLAT) and f.start_s < peak_s and f.end_s > peak_s - _RISE_S
+            for f in self._front_end.faults
+        )
 
     def _is_damaged(self, start_s: float, end_s: float) -> bool:
         return any(f.start_s < end_s and f.end_s > start_s for f in self._front_end.faults)

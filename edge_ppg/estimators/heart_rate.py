@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_ppg.dsp.front_end import FrontEnd
-from edge_ppg.dsp.rate_belief import belief_features, most_likely_rate, no_belief
-from edge_ppg.dsp.rate_features import FEATURE_COUNT, RateFeatures
+from edge_ppg.dsp.rate_belief import BELIEF_FEATURE_COUNT, most_likely_rate, no_belief, update_belief
+from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatures
+from edge_ppg.errors import BundleError
 from edge_ppg.runtime.int8_model import Int8Model
 
 
@@ -27,14 +28,18 @@ class RateTracker:
     def __init__(self, front_end: FrontEnd, model: Int8Model) -> None:
         self._features = RateFeatures(front_end)
         self._model = model
-        self._evidence = np.zeros(model.input_shapes["evidence"], np.float32)
-        self._evidence[0, :, FEATURE_COUNT:] = no_belief()
+        self._evidence = np.zeros((1, len(CANDIDATES_BPM), FEATURE_COUNT + BELIEF_FEATURE_COUNT), np.float32)
+        if model.input_shapes != {"evidence": self._evidence.shape}:
+            raise BundleError(f"the bundle's heart-rate model takes other inputs: {model.input_shapes}")
+        self._belief = no_belief()
 
     def update(self) -> RateEstimate:
         """Take in the front end's newest second."""
         self._evidence[0, :, :FEATURE_COUNT] = self._features()
+        self._evidence[0, :, FEATURE_COUNT:] = self._belief.T
         outputs = self._model(evidence=self._evidence)
-        rate_logits = outputs["rate_logits"][0]
         pulse_probability = 0.5 + 0.5 * math.tanh(outputs["pulse_logit"].item() / 2)
-        self._evidence[0, :, FEATURE_COUNT:] = belief_features(rate_logits, pulse_probability)
-        return RateEstimate(*most_likely_rate(rate_logits), pulse_probability, self._features.movement_now_g)
+        probabilities = update_belief(self._belief, outputs["rate_logits"][0], pulse_probability)
+        return RateEstimate(
+            *most_likely_rate(probabilities), pulse_probability, self._features.movement_now_g
+        )

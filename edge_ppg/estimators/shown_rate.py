@@ -26,13 +26,19 @@ class RateJudge:
         counted_bpm = self._count(beats.intervals)
         if (reason := self._lacks_signal()) is not None:
             return reason
-        is_sure = estimate.confidence >= R['conf']
+        is_sure = estimate.confidence >= R["conf"]
         if estimate.pulse_probability >= 0.5:
-            if R['count'] and counted_bpm is not None and (not is_sure or abs(counted_bpm / estimate.bpm - 1) < R['near']):
+            if (
+                R["count"]
+                and counted_bpm is not None
+                and (not is_sure or abs(counted_bpm / estimate.bpm - 1) < R["near"])
+            ):
                 return min(MAX_BPM, max(MIN_BPM, counted_bpm))
             if is_sure:
                 return min(MAX_BPM, estimate.bpm)
-        return self.hindrance(estimate) or (Reason.NO_PULSE if estimate.pulse_probability < 0.5 else Reason.POOR_SIGNAL)
+        return self.hindrance(estimate) or (
+            Reason.NO_PULSE if estimate.pulse_probability < 0.5 else Reason.POOR_SIGNAL
+        )
 
     def hindrance(self, estimate: RateEstimate) -> Reason | None:
         """Anything known to be spoiling the window."""
@@ -47,9 +53,15 @@ class RateJudge:
     def _lacks_signal(self) -> Reason | None:
         front_end = self._front_end
         if front_end.faults:
-            if front_end.damaged_s(Damage.LONG_GAP, 1) > 0 or front_end.damaged_s(Damage.LONG_GAP) > _MOST_MISSING_S:
+            if (
+                front_end.damaged_s(Damage.LONG_GAP, 1) > 0
+                or front_end.damaged_s(Damage.LONG_GAP) > _MOST_MISSING_S
+            ):
                 return Reason.GAP
-            if front_end.damaged_s(Damage.FLAT, 2) > 1.5 or front_end.damaged_s(Damage.FLAT) > _MOST_MISSING_S:
+            if (
+                front_end.damaged_s(Damage.FLAT, 2) > 1.5
+                or front_end.damaged_s(Damage.FLAT) > _MOST_MISSING_S
+            ):
                 return Reason.NO_PULSE
         return Reason.WARMING_UP if front_end.time_s < WINDOW_S else None
 

@@ -43,7 +43,9 @@ class Bundle:
         except OSError as error:
             raise BundleError(f"{folder} is not a bundle ({error}); `python -m export` makes one") from error
         except (ValueError, KeyError, TypeError) as error:
-            raise BundleError(f"the manifest in {folder} is damaged ({error!r}): export the bundle again") from error
+            raise BundleError(
+                f"the manifest in {folder} is damaged ({error!r}): export the bundle again"
+            ) from error
         if not is_intact:
             raise BundleError(f"the bundle in {folder} does not match its checksum: copy or export it again")
         return bundle

@@ -102,7 +102,9 @@ def _gestures(
     artefact = np.sqrt(1 - share) * seen / _rms(seen) + np.sqrt(share) * unseen / _rms(unseen)
 
     activity = drift(rng, time_s, np.exp(rng.uniform(np.log(0.6), np.log(6))))
-    threshold = np.quantile(activity, 1 - gestures.active_fraction) if gestures.active_fraction < 1 else -np.inf
+    threshold = (
+        np.quantile(activity, 1 - gestures.active_fraction) if gestures.active_fraction < 1 else -np.inf
+    )
     envelope = 0.5 + 0.5 * np.tanh(3 * (activity - threshold))
     return acceleration, artefact, envelope * np.exp(0.35 * drift(rng, time_s, 1.5))
 

@@ -24,7 +24,9 @@ class TrainingRun:
         self._seed = seed
         settings_path = self.scratch / "settings.json"
         if settings_path.exists() and (earlier := json.loads(settings_path.read_text())) != settings:
-            raise InputError(f"{folder} holds an unfinished run with {earlier}; repeat those, or choose another --out")
+            raise InputError(
+                f"{folder} holds an unfinished run with {earlier}; repeat those, or choose another --out"
+            )
         self.scratch.mkdir(parents=True, exist_ok=True)
         settings_path.write_text(json.dumps(settings))
         keras.utils.set_random_seed(seed)
@@ -43,7 +45,9 @@ class TrainingRun:
         losses = []
         with tqdm(range(done, steps), "training", total=steps, initial=done, unit="step") as progress:
             for index in progress:
-                losses.append(step(np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=(index,)))))
+                losses.append(
+                    step(np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=(index,))))
+                )
                 if (index + 1) % CHECKPOINT_STEPS == 0:
                     progress.set_postfix(loss=f"{np.mean(losses):.3f}")
                     losses.clear()

@@ -48,7 +48,9 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
     rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), WINDOW_S)
     absent_s = 1 - has_pulse.reshape(EPISODE_S, -1).mean(axis=1)
     has_just_gone = np.convolve(absent_s, np.ones(2))[:EPISODE_S] > 1.4
-    is_mostly_gone = np.convolve(absent_s, np.ones(WINDOW_S))[:EPISODE_S] > 0.55 * np.minimum(time_s, WINDOW_S)
+    is_mostly_gone = np.convolve(absent_s, np.ones(WINDOW_S))[:EPISODE_S] > 0.55 * np.minimum(
+        time_s, WINDOW_S
+    )
     return Episode(
         features=np.rint(np.array(features) * FEATURE_STEPS).astype(np.uint8),
         rate_bpm=np.minimum(rate_bpm, RATES_BPM[-1]),
@@ -76,4 +78,6 @@ def episode_store(path: Path, count: int, seed: int, filters: Filters) -> Episod
 
 def stacked_episodes(seed: int, indices: range, filters: Filters) -> Episode:
     """A few episodes in memory, stacked along a first axis."""
-    return Episode(*map(np.stack, zip(*(make_episode((seed, index), filters) for index in indices), strict=True)))
+    return Episode(
+        *map(np.stack, zip(*(make_episode((seed, index), filters) for index in indices), strict=True))
+    )

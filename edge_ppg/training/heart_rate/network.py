@@ -19,7 +19,9 @@ def build_network(batch_size: int | None = None) -> keras.Model:
     row high, the form that accelerators take.
     """
     count = len(CANDIDATES_BPM)
-    evidence = keras.Input((count, FEATURE_COUNT + BELIEF_FEATURE_COUNT), batch_size=batch_size, name="evidence")
+    evidence = keras.Input(
+        (count, FEATURE_COUNT + BELIEF_FEATURE_COUNT), batch_size=batch_size, name="evidence"
+    )
 
     def convolve(values: keras.KerasTensor, width: int) -> keras.KerasTensor:
         return layers.Conv2D(width, (1, 3), padding="same", activation="relu")(values)

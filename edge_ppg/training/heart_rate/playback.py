@@ -1,13 +1,15 @@
 """Steps through many episodes at once, carrying the network's belief in each."""
 
 from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.rate_belief import RATES_BPM, belief_features
+from edge_ppg.dsp.rate_belief import most_likely_rate, no_belief, update_belief
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, FEATURE_STEPS, Episode
 
 Outputs = Mapping[str, np.ndarray]
+Network = Callable[[np.ndarray], Outputs]
 
 
 class Playback:
@@ -16,30 +18,50 @@ class Playback:
     def __init__(self, episodes: Episode, seconds: np.ndarray) -> None:
         self.episodes = episodes
         self.seconds = seconds
-        self.rate_logits = np.zeros((len(seconds), len(RATES_BPM)), np.float32)
-        self.pulse_probability = np.full(len(seconds), 0.5, np.float32)
+        self.beliefs = np.tile(no_belief(), (len(seconds), 1, 1))
 
     def evidence(self, chosen: np.ndarray) -> np.ndarray:
         """The network's input for the current second of the chosen episodes."""
         features = self.episodes.features[chosen, self.seconds[chosen]] * np.float32(1 / FEATURE_STEPS)
-        belief = belief_features(self.rate_logits[chosen], self.pulse_probability[chosen, None])
-        return np.concatenate([features, belief], axis=-1)
+        return np.concatenate([features, self.beliefs[chosen].swapaxes(1, 2)], axis=-1)
 
-    def advance(self, chosen: np.ndarray, outputs: Outputs) -> None:
-        """Keep the network's outputs and move on a second. A finished episode starts again, knowing nothing."""
+    def advance(self, chosen: np.ndarray, outputs: Outputs) -> np.ndarray:
+        """Move on a second and return each rate's probability. A finished episode starts again, knowing nothing."""
+        beliefs = self.beliefs[chosen]
+        pulse_probability = 0.5 + 0.5 * np.tanh(np.asarray(outputs["pulse_logit"]) / 2)
+        probabilities = update_belief(beliefs, np.asarray(outputs["rate_logits"]), pulse_probability)
         self.seconds[chosen] = (self.seconds[chosen] + 1) % EPISODE_S
-        goes_on = self.seconds[chosen] > 0
-        self.rate_logits[chosen] = np.asarray(outputs["rate_logits"]) * goes_on[:, None]
-        pulse_logit = np.asarray(outputs["pulse_logit"])[:, 0] * goes_on
-        self.pulse_probability[chosen] = 0.5 + 0.5 * np.tanh(pulse_logit / 2)
+        beliefs[self.seconds[chosen] == 0] = no_belief()
+        self.beliefs[chosen] = beliefs
+        return probabilities
 
 
-def play_through(episodes: Episode, network: Callable[[np.ndarray], Outputs]) -> Iterator[tuple[np.ndarray, Outputs]]:
-    """Yield the inputs and outputs of each second, for all episodes from their start."""
+class Track(NamedTuple):
+    """One row per episode and one column per second."""
+
+    rate_bpm: np.ndarray
+    confidence: np.ndarray
+    finds_pulse: np.ndarray
+
+
+def play_through(episodes: Episode, network: Network) -> Iterator[tuple[np.ndarray, Outputs, np.ndarray]]:
+    """Yield the inputs, outputs and rate probabilities of each second, for all episodes from their start."""
     everyone = np.arange(len(episodes.features))
     playback = Playback(episodes, np.zeros_like(everyone))
     for _ in range(EPISODE_S):
         evidence = playback.evidence(everyone)
         outputs = network(evidence)
-        playback.advance(everyone, outputs)
-        yield evidence, outputs
+        yield evidence, outputs, playback.advance(everyone, outputs)
+
+
+def track(episodes: Episode, network: Network) -> Track:
+    """What a network makes of each episode when it runs on its own feedback."""
+    seconds = [
+        [
+            (*most_likely_rate(row), logit)
+            for row, logit in zip(probabilities, outputs["pulse_logit"][:, 0], strict=True)
+        ]
+        for _, outputs, probabilities in play_through(episodes, network)
+    ]
+    rate_bpm, confidence, pulse_logit = np.transpose(seconds)
+    return Track(rate_bpm, confidence, pulse_logit > 0)

@@ -13,7 +13,7 @@ from edge_ppg.dsp.rate_belief import RATES_BPM
 from edge_ppg.training.filter_design import design_filters
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, Episode, episode_store, stacked_episodes
 from edge_ppg.training.heart_rate.network import build_network
-from edge_ppg.training.heart_rate.playback import Outputs, Playback, play_through
+from edge_ppg.training.heart_rate.playback import Outputs, Playback, track
 from edge_ppg.training.heart_rate.settings import Settings
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.weights import save_weights
@@ -22,7 +22,7 @@ _BATCH_SIZE = 96
 _PEAK_LEARNING_RATE = 3e-3
 _TARGET_WIDTH_BPM = 1.0
 _TARGET_FLOOR = 1e-3  # keeps every rate within reach of new evidence, and the logits within int8's range
-_WRONG_BELIEF_SHARE = 0.004  # teaches the network to let go of a track that the evidence has left
+_WRONG_BELIEF_SHARE = 0.001  # teaches the network to let go of a track that the evidence has left
 _PULSELESS_RATE_WEIGHT = 0.3  # teaches it to carry a belief across a gap
 _VALIDATION_EPISODES = 300
 
@@ -33,7 +33,9 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
     filters = Filters.from_sections(sections)
     run = TrainingRun(folder, "heart_rate", asdict(settings), settings.seed)
     episodes = episode_store(run.scratch / "episodes.npy", settings.episodes, settings.seed, filters)
-    playback = Playback(episodes, np.random.default_rng(settings.seed).integers(EPISODE_S, size=settings.episodes))
+    playback = Playback(
+        episodes, np.random.default_rng(settings.seed).integers(EPISODE_S, size=settings.episodes)
+    )
 
     network = build_network()
     warm_up = settings.steps // 30
@@ -54,18 +56,20 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
     def step(rng: np.random.Generator) -> float:
         chosen = rng.choice(settings.episodes, min(_BATCH_SIZE, settings.episodes), replace=False)
         misled = chosen[rng.random(len(chosen)) < _WRONG_BELIEF_SHARE]
-        playback.rate_logits[misled] = playback.rate_logits[rng.integers(settings.episodes, size=len(misled))]
+        playback.beliefs[misled] = playback.beliefs[rng.integers(settings.episodes, size=len(misled))]
         now = chosen, playback.seconds[chosen]
         loss, outputs = descend(playback.evidence(chosen), episodes.rate_bpm[now], episodes.has_pulse[now])
         playback.advance(chosen, outputs)
         return float(loss)
 
-    carried = [playback.seconds, playback.rate_logits, playback.pulse_probability]
+    carried = [playback.seconds, playback.beliefs]
     run.fit(step, settings.steps, [*network.variables, *optimizer.variables], carried)
 
     unseen = range(settings.episodes, settings.episodes + min(_VALIDATION_EPISODES, settings.episodes))
     scores = _validate(network, stacked_episodes(settings.seed, unseen, filters))
-    save_weights(folder, "heart_rate", network, {"settings": asdict(settings), "validation": scores}, sections)
+    save_weights(
+        folder, "heart_rate", network, {"settings": asdict(settings), "validation": scores}, sections
+    )
     run.finish()
     return scores
 
@@ -83,9 +87,9 @@ def _loss(outputs: Outputs, rate_bpm: tf.Tensor, has_pulse: tf.Tensor) -> tf.Ten
 
 def _validate(network: keras.Model, episodes: Episode) -> dict[str, float]:
     """Scores on simulated episodes that were not trained on, with nothing withheld."""
-    played = [outputs for _, outputs in play_through(episodes, lambda x: network.predict_on_batch({"evidence": x}))]
-    rate_bpm = RATES_BPM[np.stack([outputs["rate_logits"].argmax(axis=-1) for outputs in played], axis=1)]
-    finds_pulse = np.concatenate([outputs["pulse_logit"] for outputs in played], axis=1) > 0
+    rate_bpm, _, finds_pulse = track(
+        episodes, lambda evidence: network.predict_on_batch({"evidence": evidence})
+    )
     is_full = np.arange(1, EPISODE_S + 1) >= WINDOW_S
     error_bpm = np.abs(rate_bpm - episodes.rate_bpm)[episodes.has_pulse & is_full]
     return {

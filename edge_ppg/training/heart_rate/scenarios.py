@@ -29,15 +29,23 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 def random_scenario(rng: np.random.Generator, duration_s: int) -> Scenario:
     """A wearer, a band and up to three activities."""
-    edges_s = [-5.0, *np.sort(rng.uniform(0, duration_s, rng.choice(3, p=(0.3, 0.5, 0.2)))), duration_s + 5.0]
-    activities = rng.choice(list(_ACTIVITIES), len(edges_s) - 1, p=[share for share, _ in _ACTIVITIES.values()])
+    edges_s = [
+        -5.0,
+        *np.sort(rng.uniform(0, duration_s, rng.choice(3, p=(0.25, 0.5, 0.25)))),
+        duration_s + 5.0,
+    ]
+    activities = rng.choice(
+        list(_ACTIVITIES), len(edges_s) - 1, p=[share for share, _ in _ACTIVITIES.values()]
+    )
     has_accelerometer = rng.random() < 0.7
     is_unusual = rng.random() < 0.14
-    if (is_unusual and rng.random() < 0.75) or (not has_accelerometer and rng.random() < 0.55):
+    if (is_unusual and rng.random() < 0.75) or (not has_accelerometer and rng.random() < 0.35):
         activities = rng.choice(["rest", "hands"], len(activities))
 
     time_s = np.arange(duration_s + 1.0)
-    heart_rate_bpm = _unusual_rate(rng, time_s) if is_unusual else _exercise_rate(rng, time_s, edges_s, activities)
+    heart_rate_bpm = (
+        _unusual_rate(rng, time_s) if is_unusual else _exercise_rate(rng, time_s, edges_s, activities)
+    )
     looseness = log_uniform(rng, 0.4, 2.5)
     movements = [
         movement
@@ -71,9 +79,11 @@ def _exercise_rate(
 ) -> np.ndarray:
     """The rate approaches each activity's demand with a lag, from wherever an earlier one left it."""
     rest_bpm, peak_bpm = rng.uniform(48, 92), rng.uniform(160, 205)
-    demands_bpm = [rest_bpm + rng.uniform(*_ACTIVITIES[name][1]) * (peak_bpm - rest_bpm) for name in activities]
+    demands_bpm = [
+        rest_bpm + rng.uniform(*_ACTIVITIES[name][1]) * (peak_bpm - rest_bpm) for name in activities
+    ]
     rate_bpm = demands_bpm[0] if rng.random() < 0.55 else rng.uniform(rest_bpm, peak_bpm - 10)
-    rising_s, falling_s = rng.uniform(15, 55), rng.uniform(30, 90)
+    rising_s, falling_s = rng.uniform(12, 55), rng.uniform(25, 90)
     course_bpm = np.empty(len(time_s))
     for second, stage in enumerate(np.searchsorted(edges_s, time_s) - 1):
         shortfall_bpm = demands_bpm[stage] - rate_bpm
@@ -90,13 +100,18 @@ def _unusual_rate(rng: np.random.Generator, time_s: np.ndarray) -> np.ndarray:
         return rng.uniform(30, 250) if rng.random() < 0.6 else log_uniform(rng, 30, 130)
 
     course_bpm = np.full(len(time_s), any_bpm())
-    if rng.random() < 0.4:
+    if rng.random() < 0.3:
         course_bpm[rng.integers(len(time_s)) :] = any_bpm()
     return np.maximum(30, course_bpm * np.exp(log_uniform(rng, 0.002, 0.05) * drift(rng, time_s, 20)[:, 0]))
 
 
 def _movements(
-    rng: np.random.Generator, activity: str, start_s: float, end_s: float, looseness: float, rate_bpm: np.ndarray
+    rng: np.random.Generator,
+    activity: str,
+    start_s: float,
+    end_s: float,
+    looseness: float,
+    rate_bpm: np.ndarray,
 ) -> list[Gait | Gestures]:
     def gestures(size_g: float, artefact: float, active_fraction: float) -> Gestures:
         return Gestures(start_s, end_s, size_g, artefact * looseness, active_fraction, rng.uniform(0.15, 1))
@@ -113,7 +128,9 @@ def _movements(
         while (start_s := start_s + rng.uniform(0, 20)) < end_s:
             stop_s = min(end_s, start_s + rng.uniform(6, 40))
             artefact = looseness * log_uniform(rng, 0.7, 6)
-            movements.append(Gait(start_s, stop_s, log_uniform(rng, 25, 140), size_g, artefact, rng.uniform(0.3, 1.5)))
+            movements.append(
+                Gait(start_s, stop_s, log_uniform(rng, 25, 140), size_g, artefact, rng.uniform(0.3, 1.5))
+            )
             start_s = stop_s
         return movements
 
@@ -130,7 +147,9 @@ def _movements(
         artefact_to_pulse=looseness * log_uniform(rng, 0.5, 5),
         irregularity=log_uniform(rng, 0.06, 0.5),
     )
-    jolts = gestures(gait.acceleration_g * rng.uniform(0.1, 0.8), log_uniform(rng, 1, 6), rng.uniform(0.03, 0.3))
+    jolts = gestures(
+        gait.acceleration_g * rng.uniform(0.1, 0.8), log_uniform(rng, 1, 6), rng.uniform(0.03, 0.3)
+    )
     rubbing = replace(gestures(0.02, log_uniform(rng, 0.15, 1.6), 1.0), unseen_fraction=1.0)
     return [gait, rubbing, jolts] if rng.random() < 0.5 else [gait, rubbing]
 

@@ -19,14 +19,18 @@ def degrade(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_p
 
     # Many devices filter before they send.
     if rng.random() < 0.2:
-        optical[:] = signal.lfilter(*signal.butter(1, rng.uniform(0.3, 2.5), "high", fs=rate_hz), optical, axis=0)
+        optical[:] = signal.lfilter(
+            *signal.butter(1, rng.uniform(0.3, 2.5), "high", fs=rate_hz), optical, axis=0
+        )
     if rng.random() < 0.15:
         optical[:] = signal.lfilter(*signal.butter(2, rng.uniform(1.5, 5), fs=rate_hz), optical, axis=0)
     size = np.median(np.abs(optical[round(rate_hz / 3) :] - optical[: -round(rate_hz / 3)]))
 
     if rng.random() < 0.14:
         span = slice(0, count) if rng.random() < 0.5 else stretch(8, 100)
-        optical[span] = optical[span.start] + size * log_uniform(rng, 0.02, 3) * _noise(rng, optical[span].shape, rate_hz)
+        optical[span] = optical[span.start] + size * log_uniform(rng, 0.02, 3) * _noise(
+            rng, optical[span].shape, rate_hz
+        )
         has_pulse[span] = False
     if rng.random() < 0.06:
         for _ in range(rng.integers(1, 5)):
@@ -54,5 +58,7 @@ def _noise(rng: np.random.Generator, shape: tuple[int, ...], rate_hz: float) -> 
     if kind < 0.55:
         return np.cumsum(rng.standard_normal(shape), axis=0) / np.sqrt(rate_hz)
     high_hz = log_uniform(rng, 0.1, 8)
-    coloured = band_noise(rng, (shape[0], shape[1]), rate_hz, high_hz * rng.uniform(0.02, 0.4), high_hz, rng.uniform(0.5, 4))
+    coloured = band_noise(
+        rng, (shape[0], shape[1]), rate_hz, high_hz * rng.uniform(0.02, 0.4), high_hz, rng.uniform(0.5, 4)
+    )
     return coloured + log_uniform(rng, 1e-4, 0.3) * rng.standard_normal(shape)

@@ -23,7 +23,9 @@ def save_weights(
 ) -> None:
     """Write a trained model, with the filters that its input went through."""
     np.savez(folder / f"{name}.npz", *network.get_weights())
-    (folder / f"{name}.json").write_text(json.dumps({"training": training, "filters": filters}, indent=1) + "\n")
+    (folder / f"{name}.json").write_text(
+        json.dumps({"training": training, "filters": filters}, indent=1) + "\n"
+    )
 
 
 def load_weights(folder: Path, name: str, network: "keras.Model") -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""`python -m benchmarks.accuracy`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from benchmarks.accuracy.tables import TABLES, Row
+from edge_ppg.cli.exits import one_line_errors
+from edge_ppg.errors import InputError, MissingExtraError
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
+@click.option(
+    "--data", type=_FOLDER, envvar="EDGE_PPG_DATA", show_envvar=True, required=True, help="The data sets."
+)
+@click.option("--bundle", type=_FOLDER, help="A bundle to score in place of the shipped one.")
+def main(tables: tuple[str, ...], data: Path, bundle: Path | None) -> None:
+    """Score the monitor on public recordings, and print Markdown tables: all of them, unless some are named."""
+    with one_line_errors():
+        if not (data / "open").is_dir() or not (data / "evaluation-only").is_dir():
+            raise InputError(f"{data} must hold the folders open/ and evaluation-only/; see docs/accuracy.md")
+        for name in tables or TABLES:
+            click.echo(f"\n## {name}\n\n{TABLES[name].__doc__}\n")
+            if name == "beats" and not find_spec("sleepecg"):
+                click.echo(f"Skipped. {MissingExtraError('Finding the R peaks', 'peers')}")
+            else:
+                click.echo(_markdown(list(TABLES[name](data, bundle))))
+
+
+def _markdown(rows: list[Row]) -> str:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    widths = {name: max(len(name), *(len(row.get(name, "")) for row in rows)) for name in names}
+    lines = [{name: name for name in names}, {name: "-" * widths[name] for name in names}, *rows]
+    return "\n".join(
+        "| " + " | ".join(line.get(n, "").ljust(widths[n]) for n in names) + " |" for line in lines
+    )
+
+
+if __name__ == "__main__":
+    main()

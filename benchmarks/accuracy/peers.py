@@ -1,0 +1,52 @@
+"""What the monitor is compared with."""
+
+from importlib.util import find_spec
+
+import numpy as np
+
+from benchmarks.accuracy.records import WINDOW_S, Record
+from edge_ppg.channels import OPTICAL_CHANNELS
+from edge_ppg.dsp.front_end import Filters, FrontEnd
+from edge_ppg.dsp.rate_features import CANDIDATES_BPM, RateFeatures, feature_column
+from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.runtime.bundle import Bundle
+
+HAS_NEUROKIT = find_spec("neurokit2") is not None
+_STEP_BPM = 2.0
+
+
+def neurokit_beats_s(record: Record) -> np.ndarray:
+    """NeuroKit2's default detector, offline over the whole record, given the channels' mean the right way up."""
+    import neurokit2
+
+    optical = record.samples[:, [name in OPTICAL_CHANNELS for name in record.channels]]
+    pulse = (optical / np.nanstd(optical, axis=0)).mean(axis=1) * (-1 if record.is_inverted else 1)
+    index, is_there = np.arange(len(pulse)), np.isfinite(pulse)
+    cleaned = neurokit2.ppg_clean(np.interp(index, index[is_there], pulse[is_there]), record.rate_hz)
+    return neurokit2.ppg_findpeaks(cleaned, record.rate_hz)["PPG_Peaks"] / record.rate_hz
+
+
+def neurokit_rates_bpm(record: Record) -> np.ndarray:
+    """The rate of those beats over the window that ends at each second."""
+    beats_s = neurokit_beats_s(record)
+    time_s = np.arange(1, len(record.samples) // record.rate_hz + 1)
+    first, last = np.searchsorted(beats_s, [time_s - WINDOW_S, time_s]) - [[0], [1]]
+    span_s = beats_s[last] - beats_s[np.minimum(first, last)]
+    return np.divide(60 * (last - first), span_s, out=np.full(len(time_s), np.nan), where=span_s > 0)
+
+
+def spectral_rates_bpm(record: Record) -> np.ndarray:
+    """No network: a hidden Markov filter on our own front end's spectrum, with the acceleration regressed out."""
+    front_end = FrontEnd(record.rate_hz, record.channels, Filters.from_sections(Bundle.load().filters))
+    features, column = RateFeatures(front_end), feature_column("levelled")
+    steps = np.exp(-np.abs(CANDIDATES_BPM[:, None] - CANDIDATES_BPM) / _STEP_BPM) + 1e-9
+    belief, rates_bpm = np.ones(len(CANDIDATES_BPM)), []
+    for second in SecondCollector(record.rate_hz, len(record.channels)).push(record.samples):
+        front_end.advance(second)
+        evidence = features()[:, column] ** 4 + 0.01
+        if front_end.time_s >= WINDOW_S:
+            belief = evidence * (steps @ belief)
+            belief /= belief.sum()
+        near = np.abs(CANDIDATES_BPM - CANDIDATES_BPM[belief.argmax()]) <= 5
+        rates_bpm.append(np.average(CANDIDATES_BPM[near], weights=belief[near]))
+    return np.array(rates_bpm)

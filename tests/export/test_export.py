@@ -1,0 +1,66 @@
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+tf = pytest.importorskip("tensorflow")
+
+import keras  # noqa: E402
+
+from edge_ppg import Monitor  # noqa: E402
+from edge_ppg.runtime.bundle import Bundle  # noqa: E402
+from edge_ppg.simulation import Gait, Scenario, simulate  # noqa: E402
+from edge_ppg.training.weights import DEFAULT_WEIGHTS  # noqa: E402
+from export import heart_rate  # noqa: E402
+from export.bundling import export_bundle  # noqa: E402
+from export.quantize import ExportError, require_int8  # noqa: E402
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stdout
+
+
+def rates_bpm(scenario, bundle):
+    band = simulate(scenario)
+    readings = Monitor(band.rate_hz, band.channels, bundle).push(band.samples)
+    return np.array([reading.heart_rate_bpm for reading in readings[10:]], float)
+
+
+def test_the_shipped_model_is_int8_throughout():
+    assert "CONV_2D" in require_int8(Bundle.load().flatbuffers["heart_rate"])
+
+
+def test_a_float_op_is_named():
+    network = keras.Sequential([keras.Input((4,), batch_size=1), keras.layers.Dense(2)])
+    with pytest.raises(ExportError, match="FULLY_CONNECTED"):
+        require_int8(tf.lite.TFLiteConverter.from_keras_model(network).convert())
+
+
+def test_the_shipped_weights_give_the_shipped_bundle(tmp_path):
+    python("-m", "export", "--target", "pi", "--out", str(tmp_path))
+    run = Scenario(heart_rate_bpm=[(0, 110), (60, 150)], movements=[Gait(0, 60)])
+    assert (
+        Bundle.load(tmp_path).descriptions["heart_rate"]["training"]
+        == (Bundle.load().descriptions["heart_rate"]["training"])
+    )
+    assert np.nanmedian(np.abs(rates_bpm(run, tmp_path) - rates_bpm(run, None))) < 0.2
+
+
+def test_a_model_that_fails_a_check_leaves_no_bundle(tmp_path, monkeypatch):
+    monkeypatch.setattr(heart_rate, "_AGREEMENT_BPM", 1e-6)
+    with pytest.raises(ExportError, match="of the float one"):
+        export_bundle(DEFAULT_WEIGHTS, tmp_path / "bundle")
+    assert not (tmp_path / "bundle").exists()
+
+
+def test_training_prints_the_export_command_that_leads_to_a_reading(tmp_path):
+    out = tmp_path / "my run"
+    printed = python(
+        "-m", "edge_ppg", "train", "heart-rate", "--out", str(out), "--episodes", "100", "--steps", "400"
+    )
+    python(*shlex.split(printed.partition("bundle: python ")[2]))
+    assert np.nanmedian(
+        rates_bpm(Scenario(heart_rate_bpm=83, variability=0), out / "bundle")
+    ) == pytest.approx(83, abs=1)
