@@ -27,9 +27,10 @@ class DeviceStream:
     columns are the protocol's channels and then its extras. A reference device gives no rows, only `values`.
     """
 
-    def __init__(self, protocol: DeviceProtocol | None = None) -> None:
-        """`protocol` overrides the one that the events name."""
-        self.protocol = protocol
+    def __init__(self, profile: DeviceProtocol | None = None) -> None:
+        """`profile` replaces the protocol that the events name, if it reads the same characteristics."""
+        self._profile = profile
+        self.protocol: DeviceProtocol | None = None
         self.identity: Identity | None = None
         self.sampler: Sampler | None = None
         self.values: Values = {}
@@ -63,7 +64,9 @@ class DeviceStream:
     def _connect(self, identity: Identity) -> None:
         self._disconnect()
         self.identity = identity
-        self.protocol = self.protocol or protocol_of(identity)
+        if self.protocol is None:
+            named, profile = protocol_of(identity), self._profile
+            self.protocol = profile if profile and profile.notify_uuids == named.notify_uuids else named
         if self.sampler is None and isinstance(self.protocol, BandProtocol):
             self.sampler = Sampler(self.protocol)
         self._decode = self.protocol.new_decoder()

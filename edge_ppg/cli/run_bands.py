@@ -86,7 +86,7 @@ class BandRun:
                 self._add_to_summary(taken)
                 show(taken)
                 advance(taken.reading)
-        for device, summary in self._summaries.items():
+        for device, summary in sorted(self._summaries.items()):
             if warning := summary.warning():
                 log.warning("%s: %s", devices.name(device), warning)
 
@@ -116,5 +116,5 @@ class BandRun:
             with live_view(console, *panels.values()) if is_live else nullcontext():
                 yield show if is_live else lambda _: None
         finally:
-            for device, summary in self._summaries.items():
+            for device, summary in sorted(self._summaries.items()):
                 console.print(summary_view(devices.name(device), self._sources[device], summary))

@@ -36,6 +36,7 @@ class Connection:
         self, device: BLEDevice, options: RadioOptions, emit: Emit, on_first_data: Callable[[], None]
     ) -> None:
         self.has_data = False
+        self._name = device.name or ""
         self._on_first_data = on_first_data
         self._options = options
         self._emit = emit
@@ -51,9 +52,12 @@ class Connection:
         """Connect, and tell from the device's services what it is. `close` must follow, whatever happens."""
         await self._client.connect()
         protocols = self._options.protocols(role)
-        for protocol in protocols:
-            if any(map(self._client.services.get_characteristic, protocol.notify_uuids)):
-                return protocol
+        find = self._client.services.get_characteristic
+        if offered := [protocol for protocol in protocols if any(map(find, protocol.notify_uuids))]:
+            # Firmwares can share their UUIDs, so one that expects another name comes last.
+            return min(
+                offered, key=lambda protocol: not self._name.startswith(protocol.advertised_name or "")
+            )
         known = ", ".join(protocol.name for protocol in protocols)
         advice = "; describe it with --profile FILE" if role is Role.BAND else ""
         raise LinkError(f"it is none of the known {role} types ({known}){advice}")
@@ -77,7 +81,8 @@ class Connection:
         battery_due_s, start_due_s = now_s + _BATTERY_INTERVAL_S, now_s + repeat_s
         while (silent_at_s := self._last_data_s + limit_s) > now_s:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._dropped.wait(), min(silent_at_s, start_due_s) - now_s)
+                async with asyncio.timeout(min(silent_at_s, start_due_s) - now_s):
+                    await self._dropped.wait()
                 raise DroppedError("the link dropped")
             now_s = time.monotonic()
             if now_s >= battery_due_s:
@@ -85,7 +90,8 @@ class Connection:
                 await self._read_battery()
             if now_s >= start_due_s:
                 start_due_s = now_s + repeat_s
-                await asyncio.wait_for(self._protocol.start(self), _START_TIMEOUT_S)
+                async with asyncio.timeout(_START_TIMEOUT_S):
+                    await self._protocol.start(self)
         if self.has_data or self._last_bad is None:
             raise DroppedError(f"no data came for {limit_s:g} s")
         if self._last_bad == (Fault.TRUNCATED, self.mtu - _ATT_HEADER_BYTES):
@@ -98,10 +104,12 @@ class Connection:
     async def close(self) -> None:
         if self._protocol and self._client.is_connected:
             with suppress(*RADIO_ERRORS, DroppedError, LinkError):
-                await asyncio.wait_for(self._protocol.stop(self), _COURTESY_TIMEOUT_S)
+                async with asyncio.timeout(_COURTESY_TIMEOUT_S):
+                    await self._protocol.stop(self)
         # Even after a drop: bleak keeps a D-Bus socket open until this is called.
         with suppress(*RADIO_ERRORS):
-            await asyncio.wait_for(self._client.disconnect(), 2 * _COURTESY_TIMEOUT_S)
+            async with asyncio.timeout(2 * _COURTESY_TIMEOUT_S):
+                await self._client.disconnect()
 
     async def write(self, characteristic: str, data: bytes) -> None:
         if self._dropped.is_set():
@@ -113,7 +121,7 @@ class Connection:
         await self._client.write_gatt_char(found, data, response="write" in found.properties)
 
     async def next_reply(self) -> bytes:
-        return await asyncio.wait_for(self._replies.get(), _START_TIMEOUT_S / 3)
+        return await self._replies.get()
 
     async def _subscribe(self, uuid: str, on_packet: Callable[[bytes], None]) -> None:
         if found := self._client.services.get_characteristic(uuid):
@@ -126,9 +134,8 @@ class Connection:
 
     async def _read_battery(self) -> None:
         with suppress(*RADIO_ERRORS):
-            level = await asyncio.wait_for(
-                self._client.read_gatt_char(BATTERY_LEVEL_UUID), _COURTESY_TIMEOUT_S
-            )
+            async with asyncio.timeout(_COURTESY_TIMEOUT_S):
+                level = await self._client.read_gatt_char(BATTERY_LEVEL_UUID)
             self._emit(Kind.PACKET, BATTERY_LEVEL_UUID, bytes(level))
 
     def _on_packet(self, uuid: str, packet: bytes) -> None:

@@ -92,7 +92,8 @@ class Link:
             raise not_paired(self._name)
         identity = Identity(self._name, found.device.address, protocol.name, protocol.profile_text)
         self._emit(Kind.CONNECTED, "", identity.to_json())
-        await connection.start(protocol, set_up=self._needs_set_up)
+        was_away = self._failures > 2  # long enough to have restarted, and lost its clock
+        await connection.start(protocol, set_up=self._needs_set_up or was_away)
         self._end_absence()
         await connection.watch()
 

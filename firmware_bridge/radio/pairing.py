@@ -25,6 +25,8 @@ async def pair(
 
     `ask_passkey` gets the device's name when the device wants a key. `again` first forgets an old bond.
     """
+    if not selector:
+        raise LinkError("name a device, such as We-Be; 'edge-ppg scan' lists them")
     with explained(selector):
         found = await _find(selector, options)
         bus = await MessageBus(bus_type=BusType.SYSTEM).connect()

@@ -15,8 +15,11 @@ from dbus_fast import DBusFastError
 
 from firmware_bridge.errors import LinkError
 
-RADIO_ERRORS = (BleakError, DBusFastError, OSError, EOFError)
-"""All that the radio can raise. `TimeoutError` is an `OSError`; a closed D-Bus socket gives `EOFError`."""
+RADIO_ERRORS = (BleakError, DBusFastError, OSError, EOFError, AssertionError, KeyError)
+"""All that the radio can raise. `TimeoutError` is an `OSError`, and a closed D-Bus socket gives `EOFError`.
+
+The last two come from inside bleak, when a link or one of BlueZ's objects vanishes in the middle of a call.
+"""
 
 _ADAPTER_OFF = "Bluetooth is off; run: sudo rfkill unblock bluetooth && bluetoothctl power on"
 _NO_ADAPTER = (

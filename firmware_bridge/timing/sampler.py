@@ -13,6 +13,7 @@ from firmware_bridge.timing.timeline import Placed, Timeline
 _MAX_SLEW = 0.004  # how much the signal may be stretched to follow a corrected clock
 _SLEW_TIME_S = 4.0
 _MAX_OFFSET_S = 0.25  # from the clock; beyond it, the signal is cut and moved instead
+_SHORTEST_GAP_S = 0.03  # marks a cut, so that no beat interval is measured across it
 _NOMINAL_WITHIN = 0.1
 _GRID_RATES_HZ = (20, 2000)
 _ABSENCE_MARGIN_S = 2.0  # the first packet after a reconnection may hold samples this old
@@ -79,7 +80,8 @@ class Sampler:
 
     def _end_run(self) -> None:
         if self.grid:
-            self._ready += (self.grid.end_run(), self.grid.skip_to(0, at_least=1))
+            at_least = math.ceil(_SHORTEST_GAP_S * self.grid.rate_hz)
+            self._ready += (self.grid.end_run(), self.grid.skip_to(0, at_least))
 
     def _flush(self) -> None:
         if not self._count:

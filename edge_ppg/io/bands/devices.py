@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_ppg.errors import InputError
 from firmware_bridge.events import Event, Kind, Role, Target
 from firmware_bridge.protocols.base import BandProtocol
 from firmware_bridge.stream import DeviceStream
+from firmware_bridge.text import printable
 from firmware_bridge.timing.grid import Grid
 
 REFERENCE_FIELDS = ("reference_spo2_pct", "reference_pulse_bpm")
@@ -29,13 +31,14 @@ class Rows(NamedTuple):
 
 
 class Devices:
-    """`profile` decodes every band, in place of the protocol that the events name."""
+    """`profile` decodes the bands that have its notify UUID, whatever protocol the events name."""
 
     def __init__(self, targets: Sequence[Target], profile: BandProtocol | None = None) -> None:
         self.targets = targets
         self.bands = [device for device, target in enumerate(targets) if target.role is Role.BAND]
         self.has_reference = len(self.bands) < len(targets)
-        self.streams = [DeviceStream(profile if target.role is Role.BAND else None) for target in targets]
+        self.streams = [DeviceStream(profile) for _ in targets]
+        self._profile = profile
         self._zero_utc: datetime | None = None
         self._reference: deque[tuple[float, float | None, float | None]] = deque(
             maxlen=_KEPT_REFERENCE_VALUES
@@ -52,6 +55,10 @@ class Devices:
                 self._note_reference(self.streams[event.device])
         for device in self.bands:
             yield from self._as_rows(device, self.streams[device].finish())
+        if self._profile and not any(stream.protocol is self._profile for stream in self.streams):
+            raise InputError(
+                f"the profile {self._profile.name} was not used: no band here has its notify UUID"
+            )
 
     def utc_at(self, time_s: float) -> datetime | None:
         """A time of the run by the wall clock as it now stands."""
@@ -66,7 +73,7 @@ class Devices:
 
     def name(self, device: int) -> str:
         identity = self.streams[device].identity
-        return identity.name if identity else self.targets[device].selector
+        return printable(identity.name if identity else self.targets[device].selector)
 
     def _as_rows(self, device: int, blocks: Iterable[np.ndarray]) -> Iterator[Rows]:
         sampler = self.streams[device].sampler

@@ -9,6 +9,7 @@ from edge_ppg.io.bands.devices import REFERENCE_FIELDS, Devices
 from edge_ppg.monitor import Monitor
 from edge_ppg.reading import Reading
 from firmware_bridge.events import Event
+from firmware_bridge.text import printable
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def _context(devices: Devices, device: int, time_s: float) -> dict[str, Any]:
     stream = devices.streams[device]
     context: dict[str, Any] = {}
     if len(devices.bands) > 1 and stream.identity:
-        context = {"band": stream.identity.name, "address": stream.identity.address}
+        context = {"band": devices.name(device), "address": printable(stream.identity.address)}
     context["battery_pct"] = stream.battery_pct
     if devices.has_reference:
         context.update(zip(REFERENCE_FIELDS, devices.reference_at(time_s), strict=True))

@@ -1,5 +1,6 @@
 """Writes a recording from a thread of its own, so that a slow or full disk holds up nothing else."""
 
+import errno
 import logging
 import os
 import sqlite3
@@ -20,6 +21,7 @@ from firmware_bridge.text import printable
 
 _COMMIT_INTERVAL_S = 1.0
 _EVENTS_PER_COMMIT = 1000
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MAX_BACKLOG = 20_000  # events kept while the disk refuses them: half an hour of one band
 # With a rollback journal, unlike a write-ahead log, the file alone holds every committed second, so it can be
 # copied after a crash. Keeping the journal between commits saves the disk two directory updates a second.
@@ -33,16 +35,13 @@ class Recorder:
 
     def __init__(self, path: Path, targets: Sequence[Target]) -> None:
         self.path = _name_in(path) if path.is_dir() else path
-        empty = _empty_recording(targets)
-        file = create_private(self.path)
+        self._targets = targets
+        self._database: sqlite3.Connection | None = None
         try:
-            with file:
-                file.write(empty)
-            self._database = sqlite3.connect(self.path.absolute(), check_same_thread=False)
-            self._database.executescript(_SETTINGS)
-        except (OSError, sqlite3.Error) as error:
-            self.path.unlink()
-            raise InputError(f"cannot record to {self.path}: {error}") from error
+            self._database = self._create()
+        except OSError as error:
+            if error.errno not in _NO_ROOM:  # a full disk is reported with the first packets, and retried
+                raise
         self._backlog: deque[Event] = deque()
         self._streams: dict[tuple[int, Kind, str], int] = {}
         self._has_packets = False
@@ -64,11 +63,11 @@ class Recorder:
         self._write_backlog()
         if lost := self._dropped + len(self._backlog):
             _log.warning(f"{self.path} lacks its last {lost} events, which could not be written")
-        with suppress(sqlite3.Error):
-            self._database.execute("PRAGMA journal_mode = DELETE")  # removes the journal
-        self._database.close()
-        if not self._has_packets:
-            self.path.unlink(missing_ok=True)
+        if self._database:
+            with closing(self._database), suppress(sqlite3.Error):
+                self._database.execute("PRAGMA journal_mode = DELETE")  # removes the journal
+            if not self._has_packets:
+                self.path.unlink(missing_ok=True)
 
     def add(self, event: Event) -> None:
         """Never blocks. Call it from one thread only."""
@@ -100,7 +99,7 @@ class Recorder:
         while size := min(waiting, _EVENTS_PER_COMMIT):
             try:
                 self._commit([self._backlog[index] for index in range(size)])
-            except sqlite3.Error as error:
+            except (sqlite3.Error, OSError, InputError) as error:
                 if not self._failing:
                     _log.warning(f"cannot write {self.path}: {error}; readings go on, and writing is retried")
                 self._failing = True
@@ -112,7 +111,20 @@ class Recorder:
             _log.warning(f"recording to {self.path} again; {dropped or 'no'} events were lost")
         self._failing = False
 
+    def _create(self) -> sqlite3.Connection:
+        file = create_private(self.path)
+        try:
+            with file:
+                file.write(_empty_recording(self._targets))
+        except OSError:
+            self.path.unlink()
+            raise
+        database = sqlite3.connect(self.path.absolute(), check_same_thread=False)
+        database.executescript(_SETTINGS)
+        return database
+
     def _commit(self, events: list[Event]) -> None:
+        self._database = self._database or self._create()
         streams = dict(self._streams)
         rows = [
             (time_us, streams.setdefault((device, kind, characteristic), len(streams)), data)
