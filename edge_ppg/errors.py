@@ -17,4 +17,6 @@ class MissingExtraError(EdgePpgError):
     """A command needs an optional dependency."""
 
     def __init__(self, purpose: str, extra: str) -> None:
-        super().__init__(f"{purpose} needs the '{extra}' extra: in the checkout, run pip install '.[{extra}]'")
+        super().__init__(
+            f"{purpose} needs the '{extra}' extra: in the checkout, run pip install '.[{extra}]'"
+        )

@@ -21,9 +21,9 @@ from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 class Monitor:
     """Turns a stream of raw samples into readings, causally and in constant memory.
 
-    `rate_hz` is from 20 to 2,000 and need not be whole. `channels` names the columns: at least one of `green`,
-    `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`, `acc_y` and
-    `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped models.
+    `rate_hz` is from 20 to 2,000 and need not be whole. `channels` names the columns: at least one of
+    `green`, `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`,
+    `acc_y` and `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped one.
 
     >>> from edge_ppg.simulation import Scenario, simulate
     >>> band = simulate(Scenario(duration_s=10, heart_rate_bpm=72, variability=0))
@@ -50,29 +50,26 @@ class Monitor:
         self._variability = VariabilityEstimator()
 
     def push(self, samples: ArrayLike) -> list[Reading]:
-        """Add any number of samples, of shape (n, len(channels)), and return a reading for each second completed.
+        """Add samples of shape (n, len(channels)), for any n, and return a reading per second completed.
 
         NaN marks a lost sample. A single channel may also come as a flat array.
         """
-        block = np.asarray(samples)
-        if block.ndim != 2 or block.shape[1] != len(self.channels) or block.dtype.kind not in "fiu":
-            block = self._as_block(block)
-        return [self._read(second) for second in self._seconds.push(block)]
+        width = len(self.channels)
+        try:
+            block = np.asarray(samples, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"samples must be rows of {width} numbers: {error}") from error
+        if block.shape[1:] != (width,):
+            if block.ndim != 1 or (width > 1 and len(block)):
+                raise InputError(
+                    f"samples must have shape (n, {width}), a column per channel, not {block.shape}"
+                )
+            block = block.reshape(-1, width)
+        return list(map(self._read, self._seconds.push(block)))
 
     def pulse_trace(self) -> np.ndarray:
         """The last 8 s of the pulse at 25 Hz, band-passed and upright, for display."""
         return self._beats.sign * self._front_end.mixer.weights.dot(self._front_end.optical_window)
-
-    def _as_block(self, samples: np.ndarray) -> np.ndarray:
-        width = len(self.channels)
-        if not (samples.shape[1:] == (width,) or (samples.ndim == 1 and (width == 1 or samples.size == 0))):
-            raise InputError(
-                f"samples must have shape (n, {width}), one column per channel, not {samples.shape}"
-            )
-        try:
-            return samples.astype(float).reshape(-1, width)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"samples must be numbers: {error}") from error
 
     def _read(self, second: np.ndarray) -> Reading:
         self._front_end.advance(second)

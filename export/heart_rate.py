@@ -49,8 +49,8 @@ def export_heart_rate(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict
     agreement = float(np.mean(np.abs(float_bpm - int8_bpm)[compared] <= _AGREEMENT_BPM))
     if agreement < _LEAST_AGREEMENT:
         raise ExportError(
-            f"the int8 heart rate is within {_AGREEMENT_BPM:g} bpm of the float one in {agreement:.1%} of seconds, "
-            f"and {_LEAST_AGREEMENT:.0%} is required; train for longer"
+            f"the int8 heart rate is within {_AGREEMENT_BPM:g} bpm of the float one in {agreement:.1%} "
+            f"of seconds, and {_LEAST_AGREEMENT:.0%} is required; train for longer"
         )
     description = {
         "inputs": model.input_shapes,

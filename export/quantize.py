@@ -38,7 +38,7 @@ def quantize(network: keras.Model, calibration: Sequence[Example]) -> bytes:
 
 
 def require_int8(flatbuffer: bytes) -> list[str]:
-    """Return the ops in the model, or raise if any is not plain int8. The converter's flags do not ensure it."""
+    """Return the model's ops, or raise if any is not int8. The converter's flags do not ensure that."""
     model = schema.ModelT.InitFromPackedBuf(flatbuffer)
     used = set()
     for graph in model.subgraphs:

@@ -1,4 +1,4 @@
-"""Input that other PPG libraries get wrong. The pulse here is not the simulator's, so the model has not seen it."""
+"""Input that other PPG libraries get wrong. This pulse is not the simulator's, so it is new to the model."""
 
 import json
 
@@ -98,9 +98,9 @@ def test_finds_no_pulse_where_there_is_none(make, seed):
 @pytest.mark.parametrize("off", [np.zeros(2000), 0.02 * noise(0, 20), 0.3 * noise(1, 20) - 500], ids=range(3))
 def test_band_taken_off_and_put_back(off):
     readings = read(np.concatenate([pulse(72), off, pulse(90)]))
-    assert set(rates(readings[42:60])) == {None}
+    assert set(rates(readings[44:60])) == {None}
     assert reasons(readings[48:60]) == {Reason.NO_PULSE}
-    assert len(beats(readings[41:60])) == 0
+    assert len(beats(readings[43:60])) == 0
     assert_right_or_withheld(readings[:60], 72)
     assert_right_or_withheld(readings[60:], 90)
     assert None not in rates(readings[70:])

@@ -1,10 +1,10 @@
 """`python -m benchmarks.accuracy`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
+from benchmarks.accuracy.peers import HAS_SLEEPECG
 from benchmarks.accuracy.tables import TABLES, Row
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.errors import InputError, MissingExtraError
@@ -19,13 +19,13 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--bundle", type=_FOLDER, help="A bundle to score in place of the shipped one.")
 def main(tables: tuple[str, ...], data: Path, bundle: Path | None) -> None:
-    """Score the monitor on public recordings, and print Markdown tables: all of them, unless some are named."""
+    """Score the monitor on public recordings. Prints all the tables, unless some are named."""
     with one_line_errors():
         if not (data / "open").is_dir() or not (data / "evaluation-only").is_dir():
             raise InputError(f"{data} must hold the folders open/ and evaluation-only/; see docs/accuracy.md")
         for name in tables or TABLES:
             click.echo(f"\n## {name}\n\n{TABLES[name].__doc__}\n")
-            if name == "beats" and not find_spec("sleepecg"):
+            if name == "beats" and not HAS_SLEEPECG:
                 click.echo(f"Skipped. {MissingExtraError('Finding the R peaks', 'peers')}")
             else:
                 click.echo(_markdown(list(TABLES[name](data, bundle))))

@@ -12,11 +12,12 @@ from edge_ppg.dsp.seconds import SecondCollector
 from edge_ppg.runtime.bundle import Bundle
 
 HAS_NEUROKIT = find_spec("neurokit2") is not None
+HAS_SLEEPECG = find_spec("sleepecg") is not None
 _STEP_BPM = 2.0
 
 
 def neurokit_beats_s(record: Record) -> np.ndarray:
-    """NeuroKit2's default detector, offline over the whole record, given the channels' mean the right way up."""
+    """NeuroKit2's default detector, over the whole record, given the channels' mean the right way up."""
     import neurokit2
 
     optical = record.samples[:, [name in OPTICAL_CHANNELS for name in record.channels]]
@@ -36,7 +37,7 @@ def neurokit_rates_bpm(record: Record) -> np.ndarray:
 
 
 def spectral_rates_bpm(record: Record) -> np.ndarray:
-    """No network: a hidden Markov filter on our own front end's spectrum, with the acceleration regressed out."""
+    """No network: a hidden Markov filter on our own spectrum, with the acceleration regressed out."""
     front_end = FrontEnd(record.rate_hz, record.channels, Filters.from_sections(Bundle.load().filters))
     features, column = RateFeatures(front_end), feature_column("levelled")
     steps = np.exp(-np.abs(CANDIDATES_BPM[:, None] - CANDIDATES_BPM) / _STEP_BPM) + 1e-9

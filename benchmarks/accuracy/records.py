@@ -82,7 +82,7 @@ def ieee_spc(data: Path, *, treadmill: bool) -> Iterator[RateRecord]:
 
 
 def bami(data: Path) -> Iterator[RateRecord]:
-    """The reference is the publisher's rate per beat, averaged: the beat times miss beats in three records."""
+    """The reference is the mean of the publisher's rate per beat: their beat times miss some beats."""
     channels = (*GREEN_CHANNELS, *ACCELERATION_CHANNELS)
     for path in sorted((data / "evaluation-only/bami/BAMI-1").glob("*.mat")):
         saved = loadmat(path)
@@ -96,7 +96,7 @@ def bami(data: Path) -> Iterator[RateRecord]:
 
 
 def galaxy(data: Path, *, before_walking: bool = True) -> Iterator[RateRecord]:
-    """The rate of the strap's intervals and the watch's own figure: before the walking block, or from it on."""
+    """The strap's rate and the watch's own figure: before the walking block, or from it on."""
     for folder, start_s, record in _galaxy_people(data):
         with gzip.open(folder / "Event.csv.gz", "rt") as events:
             walk_ms = next(row["timestamp"] for row in csv.DictReader(events) if row["session"] == "walking")
@@ -144,6 +144,20 @@ def bidmc(data: Path) -> Iterator[BeatRecord]:
     for path in sorted((data / "open/bidmc/bidmc_csv").glob("*_Signals.csv.gz")):
         pulse, ecg = _columns(path, "PLETH", "II")
         yield BeatRecord(path.name[:8], 125, ("ppg",), pulse[:, None], detect_heartbeats(ecg, 125) / 125)
+
+
+def with_rate_reference(record: BeatRecord) -> RateRecord:
+    """The same record, with the rate of its R peaks over each window."""
+    end_s = np.arange(WINDOW_S, int(len(record.samples) / record.rate_hz), _WINDOW_STEP_S)
+    windows = [
+        record.reference_s[(record.reference_s > end - WINDOW_S) & (record.reference_s <= end)]
+        for end in end_s
+    ]
+    covered = [index for index, window in enumerate(windows) if len(window) > 2]
+    reference_bpm = np.array([60 / np.diff(windows[index]).mean() for index in covered])
+    return RateRecord(
+        record.name, record.rate_hz, record.channels, record.samples, end_s[covered], reference_bpm
+    )
 
 
 def welltory(data: Path) -> Iterator[IntervalRecord]:

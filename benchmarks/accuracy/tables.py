@@ -1,4 +1,4 @@
-"""One function per table. Each yields rows, with a mean over records in every cell unless it says otherwise."""
+"""One function per table. A cell is a mean over records unless it says otherwise."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -40,7 +40,7 @@ def heart_rate(data: Path, bundle: Path | None) -> Iterator[Row]:
         scores(records.ieee_spc(data, treadmill=True)),
         scores(records.ieee_spc(data, treadmill=False)),
     )
-    for title, group in {
+    groups = {
         "IEEE SPC 2015, treadmill": treadmill,
         "IEEE SPC 2015, arm exercise": arms,
         "IEEE SPC 2015, all": treadmill + arms,
@@ -49,7 +49,12 @@ def heart_rate(data: Path, bundle: Path | None) -> Iterator[Row]:
         "GalaxyPPG, walking and running, no accelerometer": scores(
             records.galaxy(data, before_walking=False)
         ),
-    }.items():
+    }
+    if peers.HAS_SLEEPECG:
+        groups["BIDMC, finger, no accelerometer"] = scores(
+            map(records.with_rate_reference, records.bidmc(data))
+        )
+    for title, group in groups.items():
         means = {name: np.mean([record[name] for record in group], axis=0) for name in group[0]}
         error_bpm, shown, far_off = means.pop("edge-ppg")
         ours = {"edge-ppg": f"{error_bpm:.2f}", "shown": f"{shown:.1%}", "over 10 bpm off": f"{far_off:.1%}"}
@@ -125,7 +130,7 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
             "error when shown, ms": f"{error_ms[is_shown].mean():.1f}",
         }
         if theirs:
-            row["NeuroKit2, same seconds"] = f"{np.abs(np.subtract(theirs, truth))[is_shown].mean():.1f}"
+            row["NeuroKit2, same seconds"] = f"{np.nanmean(np.abs(np.subtract(theirs, truth))[is_shown]):.1f}"
         yield row
 
 

@@ -91,6 +91,10 @@ class FrontEnd:
         )
         return sum(spans_s) / len(self.mixer.rows)
 
+    def damage_between(self, start_s: float, end_s: float) -> set[Damage]:
+        """The kinds of damage that touch a stretch of the window."""
+        return {fault.damage for fault in self.faults if fault.start_s < end_s and fault.end_s > start_s}
+
     def band_pulse(self, count: int) -> np.ndarray:
         """The newest `count` grid samples of the mix, band-passed. Either polarity."""
         return self.mixer.weights.dot(self._band.latest(count)[: self._optical_rows])

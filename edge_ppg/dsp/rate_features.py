@@ -32,6 +32,9 @@ _STILL_G = 0.01  # below this, an accelerometer may be feeling the pulse itself
 _COUPLING_MEMORY_S = 25.0
 _SPECTRUM_MEMORY_S = 8.0
 _LEVEL_MEMORY_S = 30.0
+_SIZE_CHANGE_DECADES = (
+    1.5  # the size history is dragged along beyond this, so that a wild start is soon forgotten
+)
 _SLICES = 20
 _TINY = 1e-20
 
@@ -151,14 +154,16 @@ class RateFeatures:
         movement = _movement_scale(self.movement_g)
         self._movement_history += (movement - self._movement_history) / memory_s
         log_size = math.log10(size) + 0.5 * math.log10(typical_power)
-        self._log_size_history += (log_size - self._log_size_history) / memory_s
+        size_change = (log_size - self._log_size_history) * (1 - 1 / memory_s)
+        size_change = min(_SIZE_CHANGE_DECADES, max(-_SIZE_CHANGE_DECADES, size_change))
+        self._log_size_history = log_size - size_change
         self._levels[:] = (
             movement,
             self._movement_history,
             _movement_scale(self.movement_now_g),
             explained,
             _unit(0.5 + math.log10(sum(powers[-5:]) / 5 / typical_power + _TINY) / 6),
-            _unit(0.5 + (log_size - self._log_size_history) / 3),
+            0.5 + size_change / (2 * _SIZE_CHANGE_DECADES),
             filled_s / WINDOW_S,
         )
         return self._bank.take(_POSITIONS)

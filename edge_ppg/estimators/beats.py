@@ -1,18 +1,33 @@
-"""Which candidate beats are reported, and which intervals between them can be trusted."""
+"""Which beats are reported, and which intervals between them can be trusted."""
 
 from collections import deque
+from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 from edge_ppg.dsp.beat_finder import HISTORY_LENGTH, Beat, BeatFinder
 from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.dsp.polarity import Polarity
 from edge_ppg.dsp.repair import Damage
+from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.estimators.heart_rate import RateEstimate
 
 _FIRST_SECOND = 3  # before this, the network has too little to say about the period
-_QUALITY_WINDOW_S = 4.0
+_POLARITY_S = 3
+_LIKENESS_S = 4.0
 _RISE_S = 0.3  # how long before its peak a beat can begin
-Q = dict(rep=0.5, repq=0.75, tr=0.86, trq=0.9, clean=0.95, pp=0.5, conf=0.5, agree=0.2)
+_NO_SIGNAL = (Damage.LONG_GAP, Damage.FLAT)
+
+# Template matches: the recent mean that reporting needs, then what trust needs.
+_LIKENESS_SURE, _LIKENESS_UNSURE, _LIKENESS_MOVING = 0.5, 0.7, 0.8
+_TRUSTED_LIKENESS, _TRUSTED_MATCH, _TRUSTED_ODD_MATCH = 0.95, 0.9, 0.95
+FLAWLESS_LIKENESS = 0.98
+"""Beats this alike outweigh the network, which can settle on a harmonic."""
+
+# Departures from the network's period, as fractions of it.
+_MOVING_TOLERANCE, _STILL_TOLERANCE = 0.15, 0.4
+_ODD_INTERVAL = 0.25
+_MISSED_BEAT = 0.7
 
 
 class Interval(NamedTuple):
@@ -28,19 +43,19 @@ class BeatReport(NamedTuple):
     beats_s: list[float]
     intervals: list[Interval]
     likeness: float
-    """The mean template match of the last few seconds' candidates, from 0 to 1."""
+    """The mean template match over the last few seconds, from 0 to 1."""
 
 
 class BeatEstimator:
-    """Reports a beat when it is like its neighbours and the heart-rate network agrees that they are a pulse."""
+    """Reports beats while they are alike and the heart-rate network agrees that they are a pulse."""
 
     def __init__(self, front_end: FrontEnd) -> None:
         self._front_end = front_end
         self._leading_row = 0
         self._polarity = Polarity()
         self._find = BeatFinder()
-        self._recent: deque[Beat] = deque(maxlen=16)
-        self._trusted_s: float | None = None
+        self._recent: deque[Beat] = deque()
+        self._trusted: Beat | None = None
         self._period_s = 0.8
 
     @property
@@ -53,66 +68,71 @@ class BeatEstimator:
         front_end = self._front_end
         if front_end.time_s < _FIRST_SECOND:
             return BeatReport([], [], 0.0)
-        smooth, band = front_end.smooth_pulse(HISTORY_LENGTH), front_end.band_pulse(HISTORY_LENGTH)
-        sign = self.sign
-        if front_end.mixer.rows[0] != self._leading_row:
-            self._leading_row, self._polarity, sign = front_end.mixer.rows[0], Polarity(), 0.0
-        if not self._polarity.is_settled or front_end.time_s % 3 == 0:
-            self._polarity.update(smooth, band, rate.pulse_probability * rate.confidence)
-        if sign != self.sign:
-            self._find, self._trusted_s = BeatFinder(), None
-        if self.sign < 0:
-            smooth, band = -smooth, -band
+        self._follow_polarity(rate)
         if rate.confidence > 0.3:
             self._period_s = 60 / rate.bpm
+        wave = self.sign * front_end.smooth_pulse(HISTORY_LENGTH)
+        found = self._find(wave, front_end.time_s - front_end.delay_s, self._period_s)
 
-        found = self._find(smooth, band, front_end.time_s - front_end.delay_s, self._period_s)
         self._recent.extend(found)
-        since_s = front_end.time_s - _QUALITY_WINDOW_S
-        matches = [beat.match for beat in self._recent if beat.peak_s > since_s and beat.match is not None]
-        likeness = max(0.0, sum(matches) / len(matches)) if matches else 0.0
+        while self._recent and self._recent[0].peak_s < front_end.time_s - _LIKENESS_S:
+            self._recent.popleft()
+        matches = [beat.match for beat in self._recent if beat.match is not None]
+        report = BeatReport([], [], max(0.0, sum(matches) / len(matches)) if matches else 0.0)
+        if not self._is_pulse(rate, report.likeness):
+            self._trusted = None
+            return report
 
-        report = BeatReport([], [], likeness)
-        is_pulse = self._is_pulse(rate, likeness)
+        is_steady = report.likeness > _TRUSTED_LIKENESS and not rate.is_moving
         for beat in found:
-            match = likeness if beat.match is None else beat.match
-            is_reported = is_pulse and match > Q["rep"] and not self._is_lost(beat.peak_s)
-            if is_reported:
+            damage = front_end.damage_between(beat.peak_s - _RISE_S, beat.peak_s)
+            if damage.isdisjoint(_NO_SIGNAL):
                 report.beats_s.append(beat.peak_s)
-            is_trusted = (
-                is_reported
-                and match > Q["tr"]
-                and likeness > Q["trq"]
-                and not self._is_damaged(beat.peak_s - _RISE_S, beat.peak_s)
-            )
-            last_s = self._trusted_s
-            if (
-                is_trusted
-                and last_s is not None
-                and not beat.follows_doubt
-                and not self._is_damaged(last_s, beat.peak_s)
-                and beat.peak_s - last_s < 2.4
-            ):
-                report.intervals.append(Interval(last_s, beat.peak_s))
-            self._trusted_s = beat.peak_s if is_trusted else None
+            is_trusted = is_steady and not damage and (beat.match or 0) > _TRUSTED_MATCH
+            if is_trusted and self._trusted is not None and self._are_neighbours(self._trusted, beat):
+                report.intervals.append(Interval(self._trusted.peak_s, beat.peak_s))
+            self._trusted = beat if is_trusted else None
         return report
 
-    def _is_pulse(self, rate: RateEstimate, likeness: float) -> bool:
-        if rate.pulse_probability < Q["pp"] or likeness < Q["repq"]:
-            return False
-        if likeness > Q["clean"] and rate.movement_g < 0.05:
-            return True
-        count = min(len(self._recent), 6)
-        if count < 2 or rate.confidence < Q["conf"]:
-            return False
-        found_bpm = 60 * (count - 1) / (self._recent[-1].peak_s - self._recent[-count].peak_s)
-        return abs(found_bpm / rate.bpm - 1) < Q["agree"]
+    def _follow_polarity(self, rate: RateEstimate) -> None:
+        """Start afresh when the pulse turns out to be the other way up, or comes from another channel."""
+        front_end, sign = self._front_end, self.sign
+        is_new = front_end.mixer.rows[0] != self._leading_row
+        if is_new:
+            self._leading_row, self._polarity = front_end.mixer.rows[0], Polarity()
+        if not self._polarity.is_settled or front_end.time_s % _POLARITY_S == 0:
+            count, weight = _POLARITY_S * GRID_RATE_HZ, rate.has_pulse * rate.confidence
+            self._polarity.update(front_end.smooth_pulse(count), front_end.band_pulse(count), weight)
+        if is_new or sign != self.sign:
+            self._find, self._trusted = BeatFinder(), None
+            self._recent.clear()
 
-    def _is_lost(self, peak_s: float) -> bool:
-        return any(
-            f.damage in (Damage.LONG_GAP, Damage.FLAT) and f.start_s < peak_s and f.end_s > peak_s - _RISE_S
-            for f in self._front_end.faults
+    def _is_pulse(self, rate: RateEstimate, likeness: float) -> bool:
+        """Steps repeat nearly as faithfully as beats do, so beats must also come at the network's rate."""
+        if not rate.has_pulse:
+            return False
+        if likeness > FLAWLESS_LIKENESS and not rate.is_moving:
+            return True
+        if not rate.is_sure:
+            return likeness > _LIKENESS_UNSURE and not rate.is_moving
+        departures = [
+            (second.peak_s - first.peak_s) / self._period_s - 1 for first, second in pairwise(self._recent)
+        ]
+        if rate.is_moving:
+            return likeness > _LIKENESS_MOVING and max(map(abs, departures), default=1) < _MOVING_TOLERANCE
+        return likeness > _LIKENESS_SURE and (
+            len(departures) < 4 or abs(fmean(departures)) < _STILL_TOLERANCE
         )
 
-    def _is_damaged(self, start_s: float, end_s: float) -> bool:
-        return any(f.start_s < end_s and f.end_s > start_s for f in self._front_end.faults)
+    def _are_neighbours(self, first: Beat, second: Beat) -> bool:
+        """Whether nothing can have been missed between two beats, and neither is an artefact's."""
+        if second.follows_doubt or self._front_end.damage_between(first.peak_s, second.peak_s):
+            return False
+        length_s, match = second.peak_s - first.peak_s, min(first.match or 0, second.match or 0)
+        usual_s = self._period_s
+        if match > FLAWLESS_LIKENESS and len(self._recent) > 2:
+            usual_s = max(
+                usual_s, (self._recent[-1].peak_s - self._recent[0].peak_s) / (len(self._recent) - 1)
+            )
+        departure = length_s / usual_s - 1
+        return abs(departure) < _ODD_INTERVAL or (departure < _MISSED_BEAT and match > _TRUSTED_ODD_MATCH)

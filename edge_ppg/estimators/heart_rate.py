@@ -11,6 +11,10 @@ from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatur
 from edge_ppg.errors import BundleError
 from edge_ppg.runtime.int8_model import Int8Model
 
+_PULSE_FOUND, _PULSE_LOST = 0.95, 0.5  # apart, because noise looks like a pulse for a moment now and then
+_SURE = 0.75
+_MOVING_G = 0.05
+
 
 class RateEstimate(NamedTuple):
     """What the network believes this second."""
@@ -19,7 +23,13 @@ class RateEstimate(NamedTuple):
     confidence: float
     """The probability that the rate is within 5 bpm of that."""
     pulse_probability: float
-    movement_g: float
+    has_pulse: bool
+    is_moving: bool
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the rate may be shown."""
+        return self.confidence >= _SURE
 
 
 class RateTracker:
@@ -32,6 +42,7 @@ class RateTracker:
         if model.input_shapes != {"evidence": self._evidence.shape}:
             raise BundleError(f"the bundle's heart-rate model takes other inputs: {model.input_shapes}")
         self._belief = no_belief()
+        self._has_pulse = False
 
     def update(self) -> RateEstimate:
         """Take in the front end's newest second."""
@@ -40,6 +51,6 @@ class RateTracker:
         outputs = self._model(evidence=self._evidence)
         pulse_probability = 0.5 + 0.5 * math.tanh(outputs["pulse_logit"].item() / 2)
         probabilities = update_belief(self._belief, outputs["rate_logits"][0], pulse_probability)
-        return RateEstimate(
-            *most_likely_rate(probabilities), pulse_probability, self._features.movement_now_g
-        )
+        self._has_pulse = pulse_probability > (_PULSE_LOST if self._has_pulse else _PULSE_FOUND)
+        is_moving = self._features.movement_now_g > _MOVING_G
+        return RateEstimate(*most_likely_rate(probabilities), pulse_probability, self._has_pulse, is_moving)

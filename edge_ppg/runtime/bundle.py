@@ -33,8 +33,8 @@ class Bundle:
             manifest = json.loads((folder / MANIFEST_NAME).read_bytes())
             if manifest["format_version"] > FORMAT_VERSION:
                 raise BundleError(
-                    f"the bundle in {folder} has format {manifest['format_version']}, and this release reads up to "
-                    f"{FORMAT_VERSION}: upgrade edge-ppg"
+                    f"the bundle in {folder} has format {manifest['format_version']}, and this release "
+                    f"reads up to {FORMAT_VERSION}: upgrade edge-ppg"
                 )
             files = {name: Path(f"{name}.tflite").name for name in manifest["models"]}
             flatbuffers = {name: (folder / file).read_bytes() for name, file in files.items()}
@@ -63,13 +63,13 @@ class Bundle:
         (folder / MANIFEST_NAME).write_text(json.dumps(manifest, indent=1) + "\n")
 
     def model(self, name: str) -> Int8Model:
-        """A new interpreter for one model. Interpreters are not shared, so monitors may run in separate threads."""
+        """A new interpreter for one model. None is shared, so monitors may run in separate threads."""
         if name not in self.flatbuffers:
             raise BundleError(f"the bundle has no {name} model")
         return Int8Model(self.flatbuffers[name])
 
     def _checksum(self) -> str:
-        """Covers all that decides a reading: a wrong filter coefficient does as much harm as a wrong weight."""
+        """Covers all that decides a reading: a wrong filter coefficient is as bad as a wrong weight."""
         digest = hashlib.sha256(json.dumps(self.filters, sort_keys=True).encode())
         for name in sorted(self.flatbuffers):
             digest.update(name.encode() + self.flatbuffers[name])

@@ -11,7 +11,7 @@ _LOCK = RLock()
 
 @contextmanager
 def quiet_stderr() -> Iterator[None]:
-    """Discard what native code writes to stderr. TFLite has no setting for its notices; its errors still raise."""
+    """Discard what native code writes to stderr. TFLite has no setting for that; its errors still raise."""
     with _LOCK, open(os.devnull, "w") as nowhere:  # noqa: PTH123
         original = os.dup(_STDERR)
         os.dup2(nowhere.fileno(), _STDERR)

@@ -78,6 +78,6 @@ def _single_beat(shape: PulseShape) -> np.ndarray:
     after_peak_s = _SHAPE_TIME_S - shape.rise_s
     opened = 1 - np.exp(-2 * rise**3)
     diastolic = np.exp(-0.5 * ((after_peak_s - shape.diastolic_delay_s) / shape.diastolic_width_s) ** 2)
-    runoff = np.exp(-after_peak_s / shape.runoff_s)
+    runoff = np.exp(-after_peak_s / shape.runoff_s) * np.clip(2 - _SHAPE_TIME_S, 0, 1)  # over by 2 s
     wave = systolic + opened * shape.runoff_height * runoff
     return wave / wave.max() + opened * shape.diastolic_height * diastolic

@@ -72,7 +72,7 @@ class Scenario:
     """The simulated band follows Maxim's published calibration curve."""
     perfusion_pct: Course = 1.0
     """Infrared pulse height over its DC level. Green is twice that."""
-    shape: PulseShape = PulseShape()  # noqa: RUF009 - frozen
+    shape: PulseShape = PulseShape()
 
     movements: Sequence[Gait | Gestures] = ()
     off_wrist_s: Sequence[tuple[float, float]] = ()

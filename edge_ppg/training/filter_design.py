@@ -1,4 +1,4 @@
-"""Designs the front end's filters. The coefficients travel with the weights, so the device needs no design code."""
+"""Designs the front end's filters. The coefficients travel with the weights, so no device has to."""
 
 from scipy import signal
 

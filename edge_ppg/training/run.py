@@ -17,7 +17,7 @@ CHECKPOINT_STEPS = 1000
 
 
 class TrainingRun:
-    """Work in progress lives in a scratch folder. A run that is stopped and started again ends in the same weights."""
+    """Keeps work in progress in a scratch folder. Stopping and resuming does not change the final weights."""
 
     def __init__(self, folder: Path, model_name: str, settings: Mapping[str, Any], seed: int) -> None:
         self.scratch = folder / f"{model_name}.unfinished"
@@ -39,7 +39,7 @@ class TrainingRun:
         variables: Sequence[keras.Variable],
         carried: Sequence[np.ndarray] = (),
     ) -> None:
-        """Call `step`, which returns its loss, until `steps` are done. It may change `variables` and `carried`."""
+        """Call `step`, which returns its loss and may change `variables` and `carried`, `steps` times."""
         path = self.scratch / "checkpoint.npz"
         done = _restore(path, variables, carried) if path.exists() else 0
         losses = []

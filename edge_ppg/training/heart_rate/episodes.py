@@ -53,7 +53,7 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
     )
     return Episode(
         features=np.rint(np.array(features) * FEATURE_STEPS).astype(np.uint8),
-        rate_bpm=np.minimum(rate_bpm, RATES_BPM[-1]),
+        rate_bpm=np.clip(rate_bpm, RATES_BPM[0], RATES_BPM[-1]),
         has_pulse=~(has_just_gone | is_mostly_gone | (rate_bpm > RATES_BPM[-1] + 3)),
     )
 

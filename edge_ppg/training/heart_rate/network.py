@@ -15,8 +15,8 @@ _POOL = 4
 def build_network(batch_size: int | None = None) -> keras.Model:
     """Features and last second's belief in; a logit per whole bpm and one for "there is a pulse" out.
 
-    Pooling gives it reach, rather than dilation, which trains seven times slower on a CPU. Tensors are images one
-    row high, the form that accelerators take.
+    Pooling gives it reach, rather than dilation, which trains seven times slower on a CPU. Tensors are
+    images one row high, the form that accelerators take.
     """
     count = len(CANDIDATES_BPM)
     evidence = keras.Input(

@@ -26,7 +26,7 @@ class Playback:
         return np.concatenate([features, self.beliefs[chosen].swapaxes(1, 2)], axis=-1)
 
     def advance(self, chosen: np.ndarray, outputs: Outputs) -> np.ndarray:
-        """Move on a second and return each rate's probability. A finished episode starts again, knowing nothing."""
+        """Move on a second and return each rate's probability. A finished episode starts afresh."""
         beliefs = self.beliefs[chosen]
         pulse_probability = 0.5 + 0.5 * np.tanh(np.asarray(outputs["pulse_logit"]) / 2)
         probabilities = update_belief(beliefs, np.asarray(outputs["rate_logits"]), pulse_probability)

@@ -28,7 +28,7 @@ _VALIDATION_EPISODES = 300
 
 
 def train(folder: Path, settings: Settings) -> dict[str, float]:
-    """Train, or go on training, in `folder`. Leave the float weights there and return the validation scores."""
+    """Train, or go on training, in `folder`. Leave the weights there and return validation scores."""
     sections = design_filters()
     filters = Filters.from_sections(sections)
     run = TrainingRun(folder, "heart_rate", asdict(settings), settings.seed)

@@ -28,6 +28,32 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def random_scenario(rng: np.random.Generator, duration_s: int) -> Scenario:
+    """Mostly someone up and about, sometimes someone lying still."""
+    scenario = _daily_life(rng, duration_s)
+    return _lying_still(rng, scenario) if rng.random() < 0.2 else scenario
+
+
+def _lying_still(rng: np.random.Generator, scenario: Scenario) -> Scenario:
+    """A clean pulse that can be as steady as a clock. Without these, steadiness is taken for a gait."""
+    time_s = np.arange(scenario.duration_s + 1.0)
+    mean_bpm = log_uniform(rng, 42, 130) if rng.random() < 0.75 else rng.uniform(30, 220)
+    heart_rate_bpm = mean_bpm * np.exp(log_uniform(rng, 0.0005, 0.02) * drift(rng, time_s, 20)[:, 0])
+    return replace(
+        scenario,
+        channels=scenario.channels if rng.random() < 0.25 else ("green",),
+        heart_rate_bpm=list(zip(time_s, heart_rate_bpm, strict=True)),
+        variability=log_uniform(rng, 0.001, 0.03),
+        fibrillation=rng.random() < 0.12 and 45 < mean_bpm < 170,
+        breaths_per_min=rng.uniform(8, 28),
+        perfusion_pct=0.4,
+        shape=_random_shape(rng, sharp_share=0.6),
+        movements=_movements(rng, "rest", 0, scenario.duration_s, 1.0, heart_rate_bpm),
+        wander_to_pulse=log_uniform(rng, 0.02, 2),
+        noise_to_pulse=log_uniform(rng, 0.001, 0.1),
+    )
+
+
+def _daily_life(rng: np.random.Generator, duration_s: int) -> Scenario:
     """A wearer, a band and up to three activities."""
     edges_s = [
         -5.0,
@@ -37,16 +63,18 @@ def random_scenario(rng: np.random.Generator, duration_s: int) -> Scenario:
     activities = rng.choice(
         list(_ACTIVITIES), len(edges_s) - 1, p=[share for share, _ in _ACTIVITIES.values()]
     )
-    has_accelerometer = rng.random() < 0.7
+    has_accelerometer = rng.random() < 0.72
     is_unusual = rng.random() < 0.14
-    if (is_unusual and rng.random() < 0.75) or (not has_accelerometer and rng.random() < 0.35):
+    if (is_unusual and rng.random() < 0.75) or (not has_accelerometer and rng.random() < 0.5):
         activities = rng.choice(["rest", "hands"], len(activities))
 
     time_s = np.arange(duration_s + 1.0)
     heart_rate_bpm = (
         _unusual_rate(rng, time_s) if is_unusual else _exercise_rate(rng, time_s, edges_s, activities)
     )
-    looseness = log_uniform(rng, 0.4, 2.5)
+    # Movement looks like a very slow pulse far more often than it hides one.
+    is_very_slow = heart_rate_bpm.min() < 40
+    looseness = 0.1 if is_very_slow else log_uniform(rng, 0.4, 2.5)
     movements = [
         movement
         for activity, (start_s, end_s) in zip(activities, pairwise(edges_s), strict=True)
@@ -66,10 +94,10 @@ def random_scenario(rng: np.random.Generator, duration_s: int) -> Scenario:
         fibrillation=rng.random() < (0.25 if is_unusual else 0.02) and 50 < heart_rate_bpm.mean() < 170,
         breaths_per_min=float(np.clip(rng.uniform(0.1, 0.3) * heart_rate_bpm.mean(), 6, 55)),
         perfusion_pct=list(zip(knots_s, perfusion_pct, strict=True)),
-        shape=_random_shape(rng),
+        shape=_random_shape(rng, sharp_share=0.25),
         movements=movements,
         off_wrist_s=[(off_s, off_s + rng.uniform(5, 60))] if rng.random() < 0.08 else (),
-        wander_to_pulse=log_uniform(rng, 0.2, 10),
+        wander_to_pulse=log_uniform(rng, 0.2, 3 if is_very_slow else 15),
         noise_to_pulse=log_uniform(rng, 0.005, 0.5) if rng.random() < 0.9 else rng.uniform(0.5, 2),
     )
 
@@ -90,19 +118,22 @@ def _exercise_rate(
         rate_bpm += np.clip(shortfall_bpm / (rising_s if shortfall_bpm > 0 else falling_s), -1.5, 2.5)
         course_bpm[second] = rate_bpm
     restlessness_bpm = log_uniform(rng, 0.7, 6) * np.clip((190 - course_bpm) / 100, 0.2, 1)
-    return np.clip(course_bpm + restlessness_bpm * drift(rng, time_s, rng.uniform(6, 20))[:, 0], 35, 215)
+    unrest = drift(rng, time_s, rng.uniform(6, 20))[:, 0]
+    if rng.random() < 0.3:  # a surge, as on standing up
+        unrest += rng.uniform(2, 6) * np.exp(-0.5 * ((time_s - rng.choice(time_s)) / rng.uniform(4, 12)) ** 2)
+    return np.clip(course_bpm + restlessness_bpm * unrest, 40, 215)
 
 
 def _unusual_rate(rng: np.random.Generator, time_s: np.ndarray) -> np.ndarray:
     """Any rate, whatever the activity, a little past the top of the range too. Some switch at once."""
 
     def any_bpm() -> float:
-        return rng.uniform(30, 250) if rng.random() < 0.6 else log_uniform(rng, 30, 130)
+        return rng.uniform(30, 265) if rng.random() < 0.6 else log_uniform(rng, 30, 130)
 
     course_bpm = np.full(len(time_s), any_bpm())
     if rng.random() < 0.3:
         course_bpm[rng.integers(len(time_s)) :] = any_bpm()
-    return np.maximum(30, course_bpm * np.exp(log_uniform(rng, 0.002, 0.05) * drift(rng, time_s, 20)[:, 0]))
+    return course_bpm * np.exp(log_uniform(rng, 0.002, 0.05) * drift(rng, time_s, 20)[:, 0])
 
 
 def _movements(
@@ -144,26 +175,26 @@ def _movements(
         end_s,
         strides_per_min=[(start_s, cadence), (end_s, cadence + rng.normal(0, 2))],
         acceleration_g=log_uniform(rng, *sizes_g),
-        artefact_to_pulse=looseness * log_uniform(rng, 0.5, 5),
-        irregularity=log_uniform(rng, 0.06, 0.5),
+        artefact_to_pulse=looseness * log_uniform(rng, 0.5, 7),
+        irregularity=log_uniform(rng, 0.04, 0.5),
     )
     jolts = gestures(
         gait.acceleration_g * rng.uniform(0.1, 0.8), log_uniform(rng, 1, 6), rng.uniform(0.03, 0.3)
     )
-    rubbing = replace(gestures(0.02, log_uniform(rng, 0.15, 1.6), 1.0), unseen_fraction=1.0)
+    rubbing = replace(gestures(0.02, log_uniform(rng, 0.12, 1.6), 1.0), unseen_fraction=1.0)
     return [gait, rubbing, jolts] if rng.random() < 0.5 else [gait, rubbing]
 
 
-def _random_shape(rng: np.random.Generator) -> PulseShape:
+def _random_shape(rng: np.random.Generator, sharp_share: float) -> PulseShape:
     """From a finger's sharp, notched wave to a wrist's rounded one."""
-    if rng.random() < 0.3:
+    if rng.random() < sharp_share:
         return PulseShape(
-            rise_s=rng.uniform(0.08, 0.2),
+            rise_s=rng.uniform(0.08, 0.24),
             diastolic_delay_s=rng.uniform(0.2, 0.38),
-            diastolic_height=rng.uniform(0.1, 0.85),
+            diastolic_height=max(0, rng.uniform(-0.3, 0.85)),
             diastolic_width_s=rng.uniform(0.05, 0.12),
-            runoff_height=rng.uniform(0, 0.4),
-            runoff_s=rng.uniform(0.15, 0.5),
+            runoff_height=log_uniform(rng, 0.03, 3),
+            runoff_s=log_uniform(rng, 0.15, 1.0),
         )
     return PulseShape(
         rise_s=rng.uniform(0.15, 0.36),
