@@ -59,7 +59,7 @@ class Monitor:
             block = np.asarray(samples, float)
         except (TypeError, ValueError) as error:
             raise InputError(f"samples must be rows of {width} numbers: {error}") from error
-        if block.shape[1:] != (width,):
+        if block.ndim != 2 or block.shape[1] != width:
             if block.ndim != 1 or (width > 1 and len(block)):
                 raise InputError(
                     f"samples must have shape (n, {width}), a column per channel, not {block.shape}"

@@ -92,7 +92,8 @@ class BeatFinder:
                 continue
             self._template.learn(shape)
             upstroke = _FIRST_SLOPE + crest_centre(slope, index, size / 2)
-            self._learn_rise(wave, upstroke, period)
+            if not beats or self._rises_seen < _RISE_MEMORY_BEATS:  # once it is known, one a second is enough
+                self._learn_rise(wave, upstroke, period)
             beats.append(
                 Beat(end_s - (HISTORY_LENGTH - upstroke - self._rise) / GRID_RATE_HZ, match, self._has_doubt)
             )

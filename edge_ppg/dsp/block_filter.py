@@ -28,9 +28,8 @@ class BlockFilter:
         self._block_and_state = np.zeros((rows, len(matrix)))
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
-        """Filter the next block, of shape (rows, block_length)."""
-        length = block.shape[1]
-        self._block_and_state[:, :length] = block
-        result = self._block_and_state.dot(self._matrix)
-        self._block_and_state[:, length:] = result[:, length:]
-        return result[:, :length]
+        """Filter the next block, of shape (rows, block_length). The result is valid until the next call."""
+        inputs = self._block_and_state
+        inputs[:, : block.shape[1]] = block
+        self._block_and_state = inputs.dot(self._matrix)
+        return self._block_and_state[:, : block.shape[1]]

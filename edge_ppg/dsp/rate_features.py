@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from edge_ppg.dsp.front_end import WINDOW_LENGTH, WINDOW_RATE_HZ, WINDOW_S, FrontEnd
+from edge_ppg.dsp.motion_canceller import ACCELERATION_LENGTH, STILL_G, MotionCanceller
 
 BIN_BPM = 2
 CANDIDATES_BPM = np.arange(30, 222, BIN_BPM)
@@ -26,10 +27,6 @@ FEATURE_COUNT = sum(map(len, _SPECTRA.values())) + len(_LEVELS) + 1
 _PULSE, _CLEANED, _CLEANED_SLOWLY, _LEVELLED, _RECENT, _ACCELERATION, _DISAGREEMENT = range(7)
 _FROM_PULSE = _RECENT + 1
 
-_LAGS = (0, 2, 4, 6)
-_RIDGE = 0.01
-_STILL_G = 0.01  # below this, an accelerometer may be feeling the pulse itself
-_COUPLING_MEMORY_S = 25.0
 _SPECTRUM_MEMORY_S = 8.0
 _LEVEL_MEMORY_S = 30.0
 _SIZE_CHANGE_DECADES = (
@@ -104,13 +101,7 @@ class RateFeatures:
         )
         self._tapers = _tapers(len(self._signals))
 
-        count = axes * len(_LAGS)
-        span = WINDOW_LENGTH + _LAGS[-1]
-        starts = [axis * span + _LAGS[-1] - lag for lag in _LAGS for axis in range(axes)]
-        self._lagged_positions = np.array(starts, np.intp)[:, None] + np.arange(WINDOW_LENGTH)
-        self._regression_rows = np.zeros((count + 1, WINDOW_LENGTH))
-        self._products = np.zeros((2, count + 1, count + 1))  # this window's, and their running sum
-        self._identity = np.eye(count)
+        self.motion = MotionCanceller(axes)
 
         self._bank = np.zeros(_POSITIONS.max() + 1, np.float32)
         self._bank[-len(CANDIDATES_BPM) :] = np.linspace(0, 1, len(CANDIDATES_BPM))
@@ -119,10 +110,6 @@ class RateFeatures:
         self._levels = self._bank[spectra_end : spectra_end + len(_LEVELS)]
         self._movement_history = 0.0
         self._log_size_history = 0.0
-        self.movement_g = 0.0
-        """RMS acceleration over the window, without gravity. Zero with no accelerometer."""
-        self.movement_now_g = 0.0
-        """The same over the last two seconds."""
 
     def __call__(self) -> np.ndarray:
         """The features of the current window, from 0 to 1, of shape (candidates, FEATURE_COUNT)."""
@@ -130,12 +117,15 @@ class RateFeatures:
         weights, rows = front_end.mixer.weights, front_end.mixer.rows
         pulse = weights.dot(front_end.optical_window)
         size = math.sqrt(pulse.dot(pulse) / WINDOW_LENGTH) or 1.0
-        pulse /= size
-
-        signals[:_FROM_PULSE] = pulse
+        signals[:_FROM_PULSE] = pulse / size
         if front_end.axis_count:
-            self._remove_motion(pulse, size)
-        cleaned = signals[_RECENT] = signals[_CLEANED]
+            acceleration_g = front_end.acceleration_g(ACCELERATION_LENGTH)
+            signals[self._axis_rows] = acceleration_g[:, -WINDOW_LENGTH:]
+            if (artefacts := self.motion.update(pulse, acceleration_g)) is not None:
+                # The clip only matters when the pulse has just vanished or changed its unit.
+                signals[_CLEANED : _CLEANED_SLOWLY + 1] -= (artefacts / size).clip(-1e3, 1e3)
+                signals[_RECENT] = signals[_CLEANED]
+        cleaned = signals[_CLEANED]
         slice_power = (cleaned * cleaned).reshape(_SLICES, -1).dot(_SLICE_SUM)
         powers = slice_power.tolist()
         filled_s = min(front_end.time_s, WINDOW_S)
@@ -145,13 +135,13 @@ class RateFeatures:
         used = self._axis_rows.stop
         if len(rows) > 1:
             own = front_end.optical_window[rows] * (weights[rows, None] * (len(rows) / size))
-            signals[used : used + len(rows)] = own - pulse
+            signals[used : used + len(rows)] = own - signals[_PULSE]
             used += len(rows)
         spectra = (signals[:used] * self._tapers[:used]).dot(_FOURIER).view(np.complex64)
         explained = self._update_spectra(np.abs(spectra))
 
         memory_s = min(front_end.time_s, _LEVEL_MEMORY_S)
-        movement = _movement_scale(self.movement_g)
+        movement = _movement_scale(self.motion.movement_g)
         self._movement_history += (movement - self._movement_history) / memory_s
         log_size = math.log10(size) + 0.5 * math.log10(typical_power)
         size_change = (log_size - self._log_size_history) * (1 - 1 / memory_s)
@@ -160,33 +150,13 @@ class RateFeatures:
         self._levels[:] = (
             movement,
             self._movement_history,
-            _movement_scale(self.movement_now_g),
+            _movement_scale(self.motion.movement_now_g),
             explained,
             _unit(0.5 + math.log10(sum(powers[-5:]) / 5 / typical_power + _TINY) / 6),
             0.5 + size_change / (2 * _SIZE_CHANGE_DECADES),
             filled_s / WINDOW_S,
         )
         return self._bank.take(_POSITIONS)
-
-    def _remove_motion(self, pulse: np.ndarray, size: float) -> None:
-        """Ridge regression of the pulse on lagged axes, fitted to this window and to the longer past."""
-        rows, products, axes = self._regression_rows, self._products, self._front_end.axis_count
-        rows[:-1] = self._front_end.acceleration_g(WINDOW_LENGTH + _LAGS[-1]).take(self._lagged_positions)
-        self._signals[self._axis_rows] = rows[:axes]
-        now = rows[:axes, -2 * WINDOW_RATE_HZ :].ravel()
-        self.movement_now_g = math.sqrt(now.dot(now) / (2 * WINDOW_RATE_HZ))
-
-        rows[-1] = pulse * size
-        products[0] = rows.dot(rows.T)
-        products[1] *= 1 - 1 / _COUPLING_MEMORY_S
-        products[1] += products[0] / _COUPLING_MEMORY_S
-        power = products[:, :-1, :-1].trace(axis1=1, axis2=2) / len(self._identity)
-        self.movement_g = math.sqrt(power.item(0) * axes / WINDOW_LENGTH)
-        ridge = (_RIDGE * power + _STILL_G**2 * WINDOW_LENGTH)[:, None, None] * self._identity
-        coupling = np.linalg.solve(products[:, :-1, :-1] + ridge, products[:, :-1, -1:])
-        # The clip only matters just after the mix changes to a channel in another unit.
-        artefact = np.minimum(np.maximum(coupling[:, :, 0].dot(rows[:-1]) / size, -1e3), 1e3)
-        self._signals[_CLEANED : _CLEANED_SLOWLY + 1] -= artefact
 
     def _update_spectra(self, magnitudes: np.ndarray) -> float:
         """Scale each spectrum by its peak and compress it. Return how much of the peak cleaning left."""
@@ -198,7 +168,7 @@ class RateFeatures:
 
         peaks = np.maximum.reduce(current[:, _FIRST_BIN:], axis=1)
         peaks += _TINY
-        peaks[_ACCELERATION] += _STILL_G * WINDOW_LENGTH / 4
+        peaks[_ACCELERATION] += STILL_G * WINDOW_LENGTH / 4
         peaks[_DISAGREEMENT] = peaks[_PULSE]
         current /= peaks[:, None]
         np.sqrt(np.minimum(current, 1, out=current), out=current)
@@ -211,7 +181,7 @@ def _movement_scale(rms_g: float) -> float:
     """0 for no accelerometer, then logarithmic from a still one at 0.25 to 3 g at 1."""
     if rms_g < 1e-5:
         return 0.0
-    return _unit(0.25 + 0.3 * math.log10(max(rms_g, _STILL_G) / _STILL_G))
+    return _unit(0.25 + 0.3 * math.log10(max(rms_g, STILL_G) / STILL_G))
 
 
 def _unit(value: float) -> float:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from itertools import pairwise
-from statistics import fmean
 from typing import NamedTuple
 
 from edge_ppg.dsp.beat_finder import HISTORY_LENGTH, Beat, BeatFinder
@@ -20,7 +19,7 @@ _NO_SIGNAL = (Damage.LONG_GAP, Damage.FLAT)
 
 # Template matches: the recent mean that reporting needs, then what trust needs.
 _LIKENESS_SURE, _LIKENESS_UNSURE, _LIKENESS_MOVING = 0.5, 0.7, 0.8
-_TRUSTED_LIKENESS, _TRUSTED_MATCH, _TRUSTED_ODD_MATCH = 0.95, 0.9, 0.95
+_TRUSTED_LIKENESS, _TRUSTED_MATCH, _TRUSTED_ODD_MATCH = 0.95, 0.9, 0.93
 FLAWLESS_LIKENESS = 0.98
 """Beats this alike outweigh the network, which can settle on a harmonic."""
 
@@ -121,7 +120,7 @@ class BeatEstimator:
         if rate.is_moving:
             return likeness > _LIKENESS_MOVING and max(map(abs, departures), default=1) < _MOVING_TOLERANCE
         return likeness > _LIKENESS_SURE and (
-            len(departures) < 4 or abs(fmean(departures)) < _STILL_TOLERANCE
+            len(departures) < 4 or abs(sum(departures)) < _STILL_TOLERANCE * len(departures)
         )
 
     def _are_neighbours(self, first: Beat, second: Beat) -> bool:

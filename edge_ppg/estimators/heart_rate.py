@@ -52,5 +52,5 @@ class RateTracker:
         pulse_probability = 0.5 + 0.5 * math.tanh(outputs["pulse_logit"].item() / 2)
         probabilities = update_belief(self._belief, outputs["rate_logits"][0], pulse_probability)
         self._has_pulse = pulse_probability > (_PULSE_LOST if self._has_pulse else _PULSE_FOUND)
-        is_moving = self._features.movement_now_g > _MOVING_G
+        is_moving = self._features.motion.movement_now_g > _MOVING_G
         return RateEstimate(*most_likely_rate(probabilities), pulse_probability, self._has_pulse, is_moving)

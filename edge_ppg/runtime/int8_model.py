@@ -11,6 +11,8 @@ try:
 except ModuleNotFoundError:  # 32-bit Raspberry Pi OS has only its predecessor
     from tflite_runtime.interpreter import Interpreter
 
+_LOWEST, _HIGHEST = np.float32(-128), np.float32(127)
+
 
 class Int8Model:
     """Tensors go by their signature names, because their order in the file is arbitrary."""
@@ -29,8 +31,9 @@ class Int8Model:
         """Quantize the inputs, which saturate beyond their range, run, and return float outputs."""
         for name, values in inputs.items():
             index, scale, zero_point = self._inputs[name]
-            steps = np.rint(values / scale + zero_point)
-            self._interpreter.set_tensor(index, steps.clip(-128, 127, out=steps).astype(np.int8))
+            steps = values / scale
+            steps += zero_point
+            self._interpreter.set_tensor(index, np.rint(steps.clip(_LOWEST, _HIGHEST)).astype(np.int8))
         self._interpreter.invoke()
         return {
             name: (self._interpreter.get_tensor(index) - zero_point) * scale

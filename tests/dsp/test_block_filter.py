@@ -13,7 +13,7 @@ def test_equals_sosfilt_across_blocks(name, block_length):
     sections = np.array(Bundle.load().filters[name])
     signal = np.random.default_rng(0).standard_normal((3, 1000))
     apply = BlockFilter(block_matrix(sections, block_length), rows=3)
-    filtered = np.hstack([apply(block) for block in np.split(signal, 1000 // block_length, axis=1)])
+    filtered = np.hstack([apply(block).copy() for block in np.split(signal, 1000 // block_length, axis=1)])
     np.testing.assert_allclose(filtered, sosfilt(sections, signal), atol=1e-10)
 
 
