@@ -9,9 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from edge_ppg.errors import InputError
-
-LOST_NOTE = "digital minimum = lost sample"
-"""EDF has no missing value. This in a signal's prefiltering field says that its lowest code is one."""
+from edge_ppg.io.files.edf import LOST_NOTE, UTC_NOTE
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _EARLIEST_UTC, _LATEST_UTC = datetime(1985, 1, 1, tzinfo=UTC), datetime(2085, 1, 1, tzinfo=UTC)
@@ -42,13 +40,14 @@ def write_edf(
     top = 2 ** (8 * sample_bytes - 1) - 1
     family = "BDF" if bdf else "EDF"
     start = start_utc if start_utc and _EARLIEST_UTC <= start_utc < _LATEST_UTC else _EARLIEST_UTC
-    day = f"{start.day:02}-{_MONTHS[start.month - 1]}-{start.year}" if start is start_utc else "X"
+    day = f"{start.day:02}-{_MONTHS[start.month - 1]}-{start.year}"
+    recording = f"Startdate {day} X X {UTC_NOTE}" if start is start_utc else "Startdate X X X edge-ppg"
     ranges = [_physical_range(signal) for signal in signals]
 
     file.write(b"\xffBIOSEMI" if bdf else _fields((8, "0")))
     file.write(
         _fields(
-            *((80, "X X X X"), (80, f"Startdate {day} X X edge-ppg UTC")),
+            *((80, "X X X X"), (80, recording)),
             *((8, f"{start:%d.%m.%y}"), (8, f"{start:%H.%M.%S}"), (8, 256 * (len(signals) + 2))),
             *((44, f"{family}+C"), (8, math.ceil(rows / record_rows)), (8, record_s), (4, len(signals) + 1)),
         )

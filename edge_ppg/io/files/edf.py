@@ -3,7 +3,8 @@
 import logging
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from edge_ppg.io.files.tracks import Track
 log = logging.getLogger(__name__)
 
 MAX_RECORD_BYTES = 4_000_000
+# EDF has no missing value and no time zone. Converted recordings state both in fields of free text.
+LOST_NOTE = "digital minimum = lost sample"
+UTC_NOTE = "edge-ppg UTC"
 _HEADER_BYTES = 256  # For the file, and again for each signal.
 _SAMPLE_BYTES = {b"0": 2, b"\xff": 3}
 _FIELD_BYTES = {
@@ -43,6 +47,7 @@ class _Stored:
     samples: int
     gain: float
     offset: float
+    lost_code: float | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,9 @@ class _Header:
     record_s: float
     signals: list[_Stored]
     onsets: slice | None
-    """Where a discontinuous file keeps each record's start time."""
+    """Where each record's start time is, in a file that is discontinuous or has a clock."""
+    start_utc: datetime | None
+    """To the second. The first record's onset is the rest."""
 
     @property
     def record_bytes(self) -> int:
@@ -68,7 +75,19 @@ def read_edf(path: Path, rate_hz: float | None, requested: Mapping[str, str]) ->
         return _read_signal(file, header, stored), file.fraction_read
 
     signals = [Signal(s.column, s.samples / header.record_s, partial(read, s)) for s in header.signals]
-    return read_signals(signals, rate_hz, requested)
+    start_utc = _exact_start(Bytes(path), header)
+    return [replace(track, start_utc=start_utc) for track in read_signals(signals, rate_hz, requested)]
+
+
+def _exact_start(file: Bytes, header: _Header) -> datetime | None:
+    if not (header.start_utc and header.onsets):
+        return None
+    with file.open() as stream:
+        stream.read(_HEADER_BYTES * (1 + len(header.signals)))
+        record = np.frombuffer(stream.read(header.record_bytes), np.uint8)
+    if len(record) < header.record_bytes:
+        return None
+    return header.start_utc + timedelta(seconds=_onset_s(file, record[header.onsets]) % 1)
 
 
 def _read_header(file: Bytes) -> _Header:
@@ -108,14 +127,24 @@ def _parse_header(main: bytes, rest: bytes) -> _Header:
             raise ValueError(samples)
         span = slice(start, start + samples * sample_bytes)
         column = Column(fields["label"][index], fields["unit"][index])
-        signals.append(_Stored(column, span, samples, gain or 1.0, low - gain * digital_low))
+        lost_code = digital_low if fields["filters"][index] == LOST_NOTE else None
+        signals.append(_Stored(column, span, samples, gain or 1.0, low - gain * digital_low, lost_code))
         start = span.stop
     if not signals:
         raise ValueError(count)
 
     notes = [signal.span for signal in signals if signal.column.label.endswith("DF Annotations")]
-    onsets = notes[0] if main[195:197] == b"+D" else None
-    return _Header(sample_bytes, int(main[236:244]), _number(main[244:252].decode()), signals, onsets)
+    is_utc = bool(notes) and UTC_NOTE.encode() in main[88:168]
+    onsets = notes[0] if main[195:197] == b"+D" or is_utc else None
+    start_utc = _start_utc(main[168:184].decode()) if is_utc else None
+    return _Header(
+        sample_bytes, int(main[236:244]), _number(main[244:252].decode()), signals, onsets, start_utc
+    )
+
+
+def _start_utc(date_and_time: str) -> datetime:
+    start = datetime.strptime(date_and_time, "%d.%m.%y%H.%M.%S")
+    return start.replace(year=1985 + (start.year - 1985) % 100, tzinfo=UTC)
 
 
 def _number(text: str) -> float:
@@ -144,7 +173,10 @@ def _read_signal(file: Bytes, header: _Header, stored: _Stored) -> Blocks:
             first_onset_s = onsets_s[0] if first_onset_s is None else first_onset_s
             times_s = (onsets_s - first_onset_s)[:, None] + within_record_s
             digital = little_endian_integers(records[:, stored.span].ravel(), header.sample_bytes)
-            yield np.column_stack([times_s.ravel(), digital * stored.gain + stored.offset])
+            values = digital * stored.gain + stored.offset
+            if stored.lost_code is not None:
+                values[digital == stored.lost_code] = np.nan
+            yield np.column_stack([times_s.ravel(), values])
             done += count
     if not done:
         raise InputError(f"{file.name} has a header but no samples")
