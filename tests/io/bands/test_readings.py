@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edge_ppg.simulation.virtual.devices import (
+    VirtualBerryMed,
+    VirtualOximeter,
+    VirtualPolar,
+    VirtualRing,
+    VirtualWeBe,
+)
+from firmware_bridge.events import Role, Target
+from tests.firmware_bridge.streams import BURSTY, events_of, wearer, without_packets
+from tests.io.bands.recordings import BAND, NEW_YEAR_US, clock, lines_of, merged, record, stored_events
+
+
+def column(lines, name):
+    return [line[name] for line in lines]
+
+
+def errors_bpm(lines):
+    return [line["heart_rate_bpm"] - wearer().heart_rate_bpm(1 + line["time_s"]) for line in lines]
+
+
+@pytest.mark.parametrize("device_type", [VirtualWeBe, VirtualPolar, VirtualRing])
+def test_a_clock_that_is_off_does_not_change_the_heart_rate(device_type):
+    lines = lines_of(events_of(device_type, [(1, 100)], BURSTY, clock_error=0.025))
+    shown = [line for line in lines[20:] if line["heart_rate_bpm"]]
+    assert len(shown) > 50
+    assert abs(np.mean(errors_bpm(shown))) < 0.5  # at the nominal rate it would be 1.8 low
+
+
+def test_heart_rate_rides_over_short_gaps_and_is_withheld_for_long_ones():
+    lines = lines_of(without_packets(events_of(), 200, 300, 301, *range(400, 424)))
+    assert np.abs(errors_bpm(lines[10:33])).max() < 2
+    assert lines[34]["withheld"]["heart_rate_bpm"] == "gap"
+    assert abs(errors_bpm(lines[-1:])[0]) < 2
+
+
+def test_readings_go_on_while_the_band_is_away():
+    lines = lines_of(events_of(connected_s=[(1, 20), (40, 60)]))
+    assert column(lines, "time_s") == list(range(1, len(lines) + 1))
+    assert {line["withheld"]["heart_rate_bpm"] for line in lines[21:38]} == {"gap"}
+    assert abs(errors_bpm(lines[-1:])[0]) < 2
+
+
+def test_a_jump_of_the_wall_clock_changes_only_the_label():
+    events = events_of(connected_s=[(1, 30)])
+    steady, jumping = (
+        lines_of(merged(events)),
+        lines_of(merged(events, [clock(15.5, NEW_YEAR_US - 86_400 * 10**6)])),
+    )
+    assert [stamp[:10] for stamp in column(jumping, "time_utc")][13:16] == [
+        "2024-01-01",
+        "2023-12-31",
+        "2023-12-31",
+    ]
+    assert [line | {"time_utc": 0} for line in jumping] == [line | {"time_utc": 0} for line in steady]
+
+
+def test_a_recording_replays_to_the_same_readings(tmp_path):
+    events = merged(events_of(connected_s=[(1, 30), (33, 60)], air=replace(BURSTY, loss=0.02)))
+    assert lines_of(stored_events(record(tmp_path / "a.sqlite", events))) == lines_of(events)
+
+
+def test_bands_are_independent_and_each_gives_its_seconds():
+    we_be, ring = events_of(connected_s=[(1, 30)]), events_of(VirtualRing, [(6, 30)], index=1)
+    lines = lines_of(merged(we_be, ring), [*BAND, Target("BCL")], limit_s=15)
+    own = [
+        {key: line[key] for key in line if key not in ("band", "address")}
+        for line in lines
+        if line["band"] == "We-Be 5a1e"
+    ]
+    assert own == lines_of(merged(we_be), limit_s=15)
+    assert len(lines) == 30
+
+
+@pytest.mark.parametrize("device_type", [VirtualOximeter, VirtualBerryMed])
+def test_a_reference_is_on_the_same_clock_and_never_stale(device_type):
+    events = merged(events_of(connected_s=[(1, 40)]), events_of(device_type, [(10.5, 25)], index=1))
+    lines = lines_of(events, [*BAND, Target("oximeter", Role.REFERENCE)])
+    assert column(lines, "reference_spo2_pct")[:9] == [None] * 9
+    assert column(lines, "reference_spo2_pct")[9:24] == [97] * 15
+    assert set(column(lines, "reference_pulse_bpm")[27:]) == {None}
