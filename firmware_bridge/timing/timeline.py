@@ -72,6 +72,10 @@ class Timeline:
         self._numbered = frame.counter is not None or frame.stamp_s is not None
         if self._numbered:
             lost = self._numbering.lost_before(frame, self.clock.period_s)
+            if lost and not self._acquiring:
+                taken_s = self.clock.time_at(self._position + self._held_samples + lost + frame.sample_count)
+                if frame.arrival_s < taken_s - self._tolerance_s:  # it would be from the future
+                    lost = None
             self._todo.append(_Held(frame, lost or 0, lost == 0 and self._frames_seen > 1))
         else:
             self._todo.append(_Held(frame, 0, self._frames_seen > 1))
@@ -160,6 +164,11 @@ class Timeline:
             self._todo.extendleft(reversed(held[least + 1 :]))
             return
         at = self._insert_gap(held, packets, lateness_s, scores)
+        if not broken:
+            # It may have been anywhere before the link had caught up, so none of those joins is vouched for.
+            caught_up = int(np.argmax(lateness_s < lateness_s[least] + self._tolerance_s))
+            for item in held[: max(at, caught_up) + 1]:
+                item.follows_on = False
         self._release(held[:at])
         self._todo.extendleft(reversed(held[at:]))
         if not broken:

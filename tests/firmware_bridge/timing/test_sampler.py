@@ -1,15 +1,18 @@
 """The time axis, judged against the simulated wearer's true signal."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import firmware_bridge.protocols
 from edge_ppg.simulation.virtual.air import Air, simulated_events
 from edge_ppg.simulation.virtual.devices import VirtualPolar, VirtualRing, VirtualWeBe
 from firmware_bridge.events import Kind
+from firmware_bridge.protocols.profile import parse_profile
 from firmware_bridge.stream import DeviceStream
 from tests.firmware_bridge.streams import (
     BURSTY,
@@ -78,6 +81,29 @@ def test_a_counter_places_a_loss_exactly_and_wraps():
     stream, rows = run_stream(without_packets(events_of(VirtualRing, air=BURSTY, clock_error=0.01), 255, 256))
     assert stream.sampler.samples_lost == 10
     assert gaps_s(stream, rows) == [pytest.approx((1 + 255 / 5.05, 0.42), abs=0.05)]
+
+
+@pytest.mark.parametrize("skip", [4, 100])
+def test_a_counter_that_restarts_costs_no_signal(skip):
+    events = events_of(VirtualRing)
+    for index in packet_indices(events)[150:]:
+        data = events[index].data
+        events[index] = events[index]._replace(data=data[:4] + bytes([(data[4] + skip) % 256]) + data[5:])
+    stream, rows = run_stream(events)
+    assert stream.sampler.samples_lost == 0
+    assert sum(length_s for _, length_s in gaps_s(stream, rows)) < 0.1
+
+
+def test_a_profile_can_place_losses_by_time_stamp():
+    text = Path(firmware_bridge.protocols.__file__).with_name("tau-ring.toml").read_text()
+    stamped = text.replace(
+        'counter = { at = 4, type = "u8" }', 'stamp = { at = 6, type = "u64", scale = 0.001 }'
+    )
+    stream, rows = run_stream(
+        without_packets(events_of(VirtualRing, air=BURSTY), 100), parse_profile(stamped)
+    )
+    assert stream.protocol.counter_modulus is None
+    assert gaps_s(stream, rows) == [pytest.approx((21, 0.22), abs=0.05)]
 
 
 def test_stamps_place_a_loss_and_keep_acceleration_beside_the_light():

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge_ppg.simulation import Scenario
+from edge_ppg.simulation.virtual.air import simulated_events
 from edge_ppg.simulation.virtual.devices import (
     VirtualBerryMed,
     VirtualOximeter,
@@ -10,6 +12,7 @@ from edge_ppg.simulation.virtual.devices import (
     VirtualRing,
     VirtualWeBe,
 )
+from edge_ppg.simulation.virtual.wearer import Wearer
 from firmware_bridge.events import Role, Target
 from tests.firmware_bridge.streams import BURSTY, events_of, wearer, without_packets
 from tests.io.bands.recordings import BAND, NEW_YEAR_US, clock, lines_of, merged, record, stored_events
@@ -36,6 +39,20 @@ def test_heart_rate_rides_over_short_gaps_and_is_withheld_for_long_ones():
     assert np.abs(errors_bpm(lines[10:33])).max() < 2
     assert lines[34]["withheld"]["heart_rate_bpm"] == "gap"
     assert abs(errors_bpm(lines[-1:])[0]) < 2
+
+
+def test_losses_without_a_counter_do_not_inflate_hrv():
+    noisy = Wearer(Scenario(duration_s=600))  # its noise hides some of the seams
+    whole, lossy = (
+        column(
+            lines_of(simulated_events(VirtualWeBe(noisy, 0.01), [(1, 590)], replace(BURSTY, loss=loss))),
+            "rmssd_ms",
+        )
+        for loss in (0, 0.005)
+    )
+    errors_ms = [abs(found - true) for found, true in zip(lossy, whole, strict=False) if found and true]
+    assert len(errors_ms) > 400
+    assert max(errors_ms) < 4
 
 
 def test_readings_go_on_while_the_band_is_away():
