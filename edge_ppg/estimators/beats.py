@@ -4,6 +4,8 @@ from collections import deque
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from edge_ppg.dsp.beat_finder import HISTORY_LENGTH, Beat, BeatFinder
 from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.dsp.polarity import Polarity
@@ -12,7 +14,8 @@ from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.estimators.heart_rate import RateEstimate
 
 _FIRST_SECOND = 3  # before this, the network has too little to say about the period
-_POLARITY_S = 3
+_POLARITY_S = 4
+_USABLE_CONFIDENCE = 0.3
 _LIKENESS_S = 4.0
 _RISE_S = 0.3  # how long before its peak a beat can begin
 _NO_SIGNAL = (Damage.LONG_GAP, Damage.FLAT)
@@ -67,11 +70,11 @@ class BeatEstimator:
         front_end = self._front_end
         if front_end.time_s < _FIRST_SECOND:
             return BeatReport([], [], 0.0)
-        self._follow_polarity(rate)
-        if rate.confidence > 0.3:
+        if rate.confidence > _USABLE_CONFIDENCE:
             self._period_s = 60 / rate.bpm
-        wave = self.sign * front_end.smooth_pulse(HISTORY_LENGTH)
-        found = self._find(wave, front_end.time_s - front_end.delay_s, self._period_s)
+        wave = front_end.smooth_pulse(HISTORY_LENGTH)
+        self._follow_polarity(wave, rate)
+        found = self._find(self.sign * wave, front_end.time_s - front_end.delay_s, self._period_s)
 
         self._recent.extend(found)
         while self._recent and self._recent[0].peak_s < front_end.time_s - _LIKENESS_S:
@@ -93,15 +96,15 @@ class BeatEstimator:
             self._trusted = beat if is_trusted else None
         return report
 
-    def _follow_polarity(self, rate: RateEstimate) -> None:
+    def _follow_polarity(self, wave: np.ndarray, rate: RateEstimate) -> None:
         """Start afresh when the pulse turns out to be the other way up, or comes from another channel."""
         front_end, sign = self._front_end, self.sign
         is_new = front_end.mixer.rows[0] != self._leading_row
         if is_new:
             self._leading_row, self._polarity = front_end.mixer.rows[0], Polarity()
         if not self._polarity.is_settled or front_end.time_s % _POLARITY_S == 0:
-            count, weight = _POLARITY_S * GRID_RATE_HZ, rate.has_pulse * rate.confidence
-            self._polarity.update(front_end.smooth_pulse(count), front_end.band_pulse(count), weight)
+            period = round(self._period_s * GRID_RATE_HZ)
+            self._polarity.update(wave, period, weight=rate.has_pulse * rate.confidence)
         if is_new or sign != self.sign:
             self._find, self._trusted = BeatFinder(), None
             self._recent.clear()

@@ -11,7 +11,7 @@ from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatur
 from edge_ppg.errors import BundleError
 from edge_ppg.runtime.int8_model import Int8Model
 
-_PULSE_FOUND, _PULSE_LOST = 0.95, 0.5  # apart, because noise looks like a pulse for a moment now and then
+_PULSE_FOUND, _PULSE_LOST = 0.98, 0.5  # apart, because noise looks like a pulse for a moment now and then
 _SURE = 0.75
 _MOVING_G = 0.05
 

@@ -29,9 +29,7 @@ class RateJudge:
             return reason
         if not estimate.has_pulse:
             return self.hindrance(estimate) or Reason.NO_PULSE
-        if counted_bpm is not None and (
-            beats.likeness > FLAWLESS_LIKENESS or self._count_stands(counted_bpm, estimate)
-        ):
+        if counted_bpm is not None and self._count_stands(counted_bpm, estimate, beats.likeness):
             return min(MAX_BPM, max(MIN_BPM, counted_bpm))
         if estimate.is_sure:
             return min(MAX_BPM, estimate.bpm)
@@ -72,8 +70,10 @@ class RateJudge:
         mean_s = span_s / len(run)
         return 60 / mean_s if span_s >= max(_SHORTEST_COUNT_S, WINDOW_S - 1.5 - 2 * mean_s) else None
 
-    def _count_stands(self, counted_bpm: float, estimate: RateEstimate) -> bool:
+    def _count_stands(self, counted_bpm: float, estimate: RateEstimate, likeness: float) -> bool:
         """An irregular rhythm has no spectral line to be sure of. A regular one in doubt may be steps."""
+        if likeness > FLAWLESS_LIKENESS and (counted_bpm < estimate.bpm or not estimate.is_sure):
+            return True
         if estimate.is_sure:
             return abs(counted_bpm / estimate.bpm - 1) < _COUNT_AGREEMENT
         lengths_s = [end_s - start_s for start_s, end_s in self._run]

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from edge_ppg.channels import GREEN_CHANNELS
 from edge_ppg.dsp.front_end import WINDOW_S, Filters, FrontEnd
+from edge_ppg.dsp.motion_canceller import STILL_G
 from edge_ppg.dsp.rate_belief import RATES_BPM
 from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatures
 from edge_ppg.dsp.seconds import SecondCollector
@@ -27,6 +28,7 @@ class Episode(NamedTuple):
     rate_bpm: np.ndarray
     has_pulse: np.ndarray
     """False where no rate should be given."""
+    feels_no_movement: np.ndarray
 
 
 def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
@@ -39,10 +41,11 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
 
     front_end = FrontEnd(recording.rate_hz, recording.channels, filters)
     extract = RateFeatures(front_end)
-    features = []
+    features, movement_g = [], []
     for second in SecondCollector(recording.rate_hz, len(recording.channels)).push(recording.samples):
         front_end.advance(second)
         features.append(extract())
+        movement_g.append(extract.motion.movement_g)
 
     time_s = np.arange(1, EPISODE_S + 1)
     rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), WINDOW_S)
@@ -55,6 +58,7 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
         features=np.rint(np.array(features) * FEATURE_STEPS).astype(np.uint8),
         rate_bpm=np.clip(rate_bpm, RATES_BPM[0], RATES_BPM[-1]),
         has_pulse=~(has_just_gone | is_mostly_gone | (rate_bpm > RATES_BPM[-1] + 3)),
+        feels_no_movement=np.array(movement_g) < 2 * STILL_G,
     )
 
 
@@ -65,6 +69,7 @@ def episode_store(path: Path, count: int, seed: int, filters: Filters) -> Episod
             ("features", np.uint8, (EPISODE_S, len(CANDIDATES_BPM), FEATURE_COUNT)),
             ("rate_bpm", np.float32, EPISODE_S),
             ("has_pulse", bool, EPISODE_S),
+            ("feels_no_movement", bool, EPISODE_S),
             ("is_written", bool),
         ],
         align=True,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.rate_belief import most_likely_rate, no_belief, update_belief
+from edge_ppg.dsp.rate_belief import RATES_BPM, most_likely_rate, no_belief, update_belief
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, FEATURE_STEPS, Episode
 
 Outputs = Mapping[str, np.ndarray]
@@ -24,6 +24,12 @@ class Playback:
         """The network's input for the current second of the chosen episodes."""
         features = self.episodes.features[chosen, self.seconds[chosen]] * np.float32(1 / FEATURE_STEPS)
         return np.concatenate([features, self.beliefs[chosen].swapaxes(1, 2)], axis=-1)
+
+    def convince(self, episode: int, rate_bpm: float, for_s: int) -> None:
+        """Make an episode's belief what it would be after being sure of a rate for some time."""
+        logits = np.maximum(-0.5 * ((RATES_BPM - rate_bpm) / 1.5) ** 2, -11)
+        for _ in range(for_s):
+            update_belief(self.beliefs[episode], logits, 1.0)
 
     def advance(self, chosen: np.ndarray, outputs: Outputs) -> np.ndarray:
         """Move on a second and return each rate's probability. A finished episode starts afresh."""

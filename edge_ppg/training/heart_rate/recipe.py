@@ -23,6 +23,8 @@ _PEAK_LEARNING_RATE = 3e-3
 _TARGET_WIDTH_BPM = 1.0
 _TARGET_FLOOR = 1e-3  # keeps every rate within reach of new evidence, and the logits within int8's range
 _WRONG_BELIEF_SHARE = 0.001  # teaches the network to let go of a track that the evidence has left
+_HARMONIC_BELIEF_SHARE = 0.005  # the same for a harmonic, which the evidence never leaves
+_PULSE_WEIGHT = 2.0
 _PULSELESS_RATE_WEIGHT = 0.3  # teaches it to carry a belief across a gap
 _VALIDATION_EPISODES = 300
 
@@ -58,6 +60,10 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
         misled = chosen[rng.random(len(chosen)) < _WRONG_BELIEF_SHARE]
         playback.beliefs[misled] = playback.beliefs[rng.integers(settings.episodes, size=len(misled))]
         now = chosen, playback.seconds[chosen]
+        on_harmonic = episodes.feels_no_movement[now] & (rng.random(len(chosen)) < _HARMONIC_BELIEF_SHARE)
+        for episode, rate_bpm in zip(chosen[on_harmonic], episodes.rate_bpm[now][on_harmonic], strict=True):
+            if (harmonic_bpm := rate_bpm * rng.choice((2, 2, 3))) < RATES_BPM[-1]:
+                playback.convince(episode, harmonic_bpm, rng.integers(1, 60))
         loss, outputs = descend(playback.evidence(chosen), episodes.rate_bpm[now], episodes.has_pulse[now])
         playback.advance(chosen, outputs)
         return float(loss)
@@ -82,7 +88,9 @@ def _loss(outputs: Outputs, rate_bpm: tf.Tensor, has_pulse: tf.Tensor) -> tf.Ten
     pulse_target = (1 - 2 * _TARGET_FLOOR) * has_pulse + _TARGET_FLOOR
     pulse_loss = ops.binary_crossentropy(pulse_target, outputs["pulse_logit"][:, 0], from_logits=True)
     offset_loss = 1e-3 * ops.logsumexp(logits, axis=-1) ** 2  # a wandering offset would waste int8 steps
-    return ops.mean(ops.maximum(has_pulse, _PULSELESS_RATE_WEIGHT) * rate_loss + pulse_loss + offset_loss)
+    return ops.mean(
+        ops.maximum(has_pulse, _PULSELESS_RATE_WEIGHT) * rate_loss + _PULSE_WEIGHT * pulse_loss + offset_loss
+    )
 
 
 def _validate(network: keras.Model, episodes: Episode) -> dict[str, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
 from edge_ppg.simulation import Gait, Gestures, PulseShape, Scenario
 from edge_ppg.simulation.noise import drift
+from edge_ppg.simulation.scenario import course_at
 
 # Per activity: its share of the time, and the range of the heart's reserve that it uses.
 _ACTIVITIES = {
@@ -65,7 +66,7 @@ def _daily_life(rng: np.random.Generator, duration_s: int) -> Scenario:
     )
     has_accelerometer = rng.random() < 0.72
     is_unusual = rng.random() < 0.14
-    if (is_unusual and rng.random() < 0.75) or (not has_accelerometer and rng.random() < 0.5):
+    if (is_unusual and rng.random() < 0.75) or (not has_accelerometer and rng.random() < 0.6):
         activities = rng.choice(["rest", "hands"], len(activities))
 
     time_s = np.arange(duration_s + 1.0)
@@ -84,6 +85,9 @@ def _daily_life(rng: np.random.Generator, duration_s: int) -> Scenario:
     knots_s = np.linspace(0, duration_s, rng.integers(3, 30))
     perfusion_pct = 0.4 * np.exp(rng.uniform(0.05, 0.4) * rng.standard_normal(len(knots_s)))
     greens = GREEN_CHANNELS[: rng.choice((1, 2, 3), p=(0.5, 0.25, 0.25))]
+    if not has_accelerometer:
+        # A gait locked to the heart is then the same signal as a plain pulse at half the rate.
+        movements = [move for move in movements if not _mimics_half_rate(move, heart_rate_bpm)]
     return Scenario(
         duration_s=duration_s,
         rate_hz=rng.choice((25, 50, 100), p=(0.45, 0.4, 0.15)),
@@ -100,6 +104,14 @@ def _daily_life(rng: np.random.Generator, duration_s: int) -> Scenario:
         wander_to_pulse=log_uniform(rng, 0.2, 3 if is_very_slow else 15),
         noise_to_pulse=log_uniform(rng, 0.005, 0.5) if rng.random() < 0.9 else rng.uniform(0.5, 2),
     )
+
+
+def _mimics_half_rate(movement: Gait | Gestures, rate_bpm: np.ndarray) -> bool:
+    if not isinstance(movement, Gait):
+        return False
+    time_s = np.arange(len(rate_bpm))
+    is_locked = np.abs(2 * course_at(movement.strides_per_min, time_s) - rate_bpm) < 8
+    return bool(np.sum(is_locked & (time_s > movement.start_s) & (time_s < movement.end_s)) > 20)
 
 
 def _exercise_rate(

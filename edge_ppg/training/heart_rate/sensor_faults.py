@@ -33,8 +33,8 @@ def degrade(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_p
         swell = np.exp(rng.uniform(0, 1) * drift(rng, np.arange(count) / rate_hz, log_uniform(rng, 2, 40)))
         shifting = band_noise(rng, (count, 1), rate_hz, 0.1, rng.uniform(0.2, 0.7), rng.uniform(1, 3))
         optical += size * log_uniform(rng, 0.3, 4) * swell * shifting
-    if rng.random() < 0.17:
-        span = slice(0, count) if rng.random() < 0.5 else stretch(5, 100)
+    if rng.random() < 0.21:
+        span = slice(0, count) if rng.random() < 0.6 else stretch(5, 100)
         loudness = log_uniform(rng, 0.01, 3) if rng.random() < 0.8 else log_uniform(rng, 3, 1000)
         optical[span] = optical[span.start] + size * loudness * _noise(rng, optical[span].shape, rate_hz)
         has_pulse[span] = False
@@ -59,11 +59,11 @@ def degrade(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_p
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], rate_hz: float) -> np.ndarray:
     """White noise, a random walk, its smoother sum, or a band of noise."""
     kind = rng.random()
-    if kind < 0.2:
+    if kind < 0.12:
         return rng.standard_normal(shape)
-    if kind < 0.65:
+    if kind < 0.72:
         walk = np.cumsum(rng.standard_normal(shape), axis=0) / np.sqrt(rate_hz)
-        return walk if kind < 0.5 else np.cumsum(walk, axis=0) / rate_hz
+        return walk if kind < 0.48 else np.cumsum(walk, axis=0) / rate_hz
     high_hz = log_uniform(rng, 0.1, 8)
     coloured = band_noise(
         rng, (shape[0], shape[1]), rate_hz, high_hz * rng.uniform(0.02, 0.4), high_hz, rng.uniform(0.5, 4)

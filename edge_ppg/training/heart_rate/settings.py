@@ -8,5 +8,5 @@ class Settings:
     """The defaults made the shipped weights."""
 
     seed: int = 0
-    episodes: int = 16000
-    steps: int = 44000
+    episodes: int = 14000
+    steps: int = 42000
