@@ -74,7 +74,7 @@ class Monitor:
     def _read(self, second: np.ndarray) -> Reading:
         self._front_end.advance(second)
         time_s = self._front_end.time_s
-        estimate = self._tracker.update()
+        estimate = self._tracker.update(self._beats.likeness)
         beats = self._beats.update(estimate)
         rate = self._judge.update(estimate, beats)
         variability = self._variability.update(time_s, beats.intervals)

@@ -23,8 +23,8 @@ _LONGEST_RISE = 40
 
 # Slopes relative to the steepest nearby, and the template match that each kind of candidate needs.
 _FAINT, _WEAK, _STRONG = 0.07, 0.12, 0.4
-_MATCH_ON_TIME, _MATCH_EARLY, _MATCH_EARLY_AND_WEAK = 0.3, 0.7, 0.85
-_EARLY_PERIODS = 0.8
+_MATCH_ON_TIME, _MATCH_EARLY, _MATCH_EARLY_AND_WEAK = 0.2, 0.7, 0.8
+_EARLY_PERIODS = 0.72
 _ECHO_PERIODS = 0.7
 _ECHO_MARGIN = 1.5
 

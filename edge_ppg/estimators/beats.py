@@ -17,6 +17,7 @@ _FIRST_SECOND = 3  # before this, the network has too little to say about the pe
 _POLARITY_S = 4
 _USABLE_CONFIDENCE = 0.3
 _LIKENESS_S = 4.0
+_LEAST_BEATS = 3
 _RISE_S = 0.3  # how long before its peak a beat can begin
 _NO_SIGNAL = (Damage.LONG_GAP, Damage.FLAT)
 
@@ -27,7 +28,7 @@ FLAWLESS_LIKENESS = 0.98
 """Beats this alike outweigh the network, which can settle on a harmonic."""
 
 # Departures from the network's period, as fractions of it.
-_MOVING_TOLERANCE, _STILL_TOLERANCE = 0.15, 0.4
+_MOVING_TOLERANCE = 0.15
 _ODD_INTERVAL = 0.25
 _MISSED_BEAT = 0.7
 
@@ -59,6 +60,8 @@ class BeatEstimator:
         self._recent: deque[Beat] = deque()
         self._trusted: Beat | None = None
         self._period_s = 0.8
+        self.likeness = 0.0
+        """As in the last report, once it rests on enough beats."""
 
     @property
     def sign(self) -> float:
@@ -81,6 +84,7 @@ class BeatEstimator:
             self._recent.popleft()
         matches = [beat.match for beat in self._recent if beat.match is not None]
         report = BeatReport([], [], max(0.0, sum(matches) / len(matches)) if matches else 0.0)
+        self.likeness = report.likeness if len(matches) >= _LEAST_BEATS else 0.0
         if not self._is_pulse(rate, report.likeness):
             self._trusted = None
             return report
@@ -110,21 +114,14 @@ class BeatEstimator:
             self._recent.clear()
 
     def _is_pulse(self, rate: RateEstimate, likeness: float) -> bool:
-        """Steps repeat nearly as faithfully as beats do, so beats must also come at the network's rate."""
         if not rate.has_pulse:
             return False
-        if likeness > FLAWLESS_LIKENESS and not rate.is_moving:
-            return True
-        if not rate.is_sure:
-            return likeness > _LIKENESS_UNSURE and not rate.is_moving
-        departures = [
-            (second.peak_s - first.peak_s) / self._period_s - 1 for first, second in pairwise(self._recent)
-        ]
-        if rate.is_moving:
-            return likeness > _LIKENESS_MOVING and max(map(abs, departures), default=1) < _MOVING_TOLERANCE
-        return likeness > _LIKENESS_SURE and (
-            len(departures) < 4 or abs(sum(departures)) < _STILL_TOLERANCE * len(departures)
-        )
+        if not rate.is_moving:
+            return likeness > (_LIKENESS_SURE if rate.is_sure else _LIKENESS_UNSURE)
+        # Steps repeat as faithfully as beats do, so in movement beats must also come at the network's rate.
+        lengths_s = (second.peak_s - first.peak_s for first, second in pairwise(self._recent))
+        departure = max((abs(length_s / self._period_s - 1) for length_s in lengths_s), default=1)
+        return rate.is_sure and likeness > _LIKENESS_MOVING and departure < _MOVING_TOLERANCE
 
     def _are_neighbours(self, first: Beat, second: Beat) -> bool:
         """Whether nothing can have been missed between two beats, and neither is an artefact's."""

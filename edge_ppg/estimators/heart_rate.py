@@ -12,6 +12,8 @@ from edge_ppg.errors import BundleError
 from edge_ppg.runtime.int8_model import Int8Model
 
 _PULSE_FOUND, _PULSE_LOST = 0.98, 0.5  # apart, because noise looks like a pulse for a moment now and then
+# Fibrillation has a spectrum much like noise's, but its beats are alike.
+_CLEAR_LIKENESS, _PULSE_WITH_CLEAR_BEATS = 0.9, 0.2
 _SURE = 0.75
 _MOVING_G = 0.05
 
@@ -44,13 +46,16 @@ class RateTracker:
         self._belief = no_belief()
         self._has_pulse = False
 
-    def update(self) -> RateEstimate:
-        """Take in the front end's newest second."""
+    def update(self, beat_likeness: float = 0.0) -> RateEstimate:
+        """Take in the front end's newest second, and how alike the beats before it were."""
         self._evidence[0, :, :FEATURE_COUNT] = self._features()
         self._evidence[0, :, FEATURE_COUNT:] = self._belief.T
         outputs = self._model(evidence=self._evidence)
         pulse_probability = 0.5 + 0.5 * math.tanh(outputs["pulse_logit"].item() / 2)
         probabilities = update_belief(self._belief, outputs["rate_logits"][0], pulse_probability)
-        self._has_pulse = pulse_probability > (_PULSE_LOST if self._has_pulse else _PULSE_FOUND)
+        if beat_likeness > _CLEAR_LIKENESS:
+            self._has_pulse = pulse_probability > _PULSE_WITH_CLEAR_BEATS
+        else:
+            self._has_pulse = pulse_probability > (_PULSE_LOST if self._has_pulse else _PULSE_FOUND)
         is_moving = self._features.motion.movement_now_g > _MOVING_G
         return RateEstimate(*most_likely_rate(probabilities), pulse_probability, self._has_pulse, is_moving)
