@@ -43,6 +43,8 @@ class Link:
                 try:
                     await self._attempt()
                 except (LinkError, DroppedError, *RADIO_ERRORS) as error:
+                    if (task := asyncio.current_task()) and task.cancelling():
+                        return  # cleaning up failed, and its error took the place of the cancellation
                     self._report(error)
                 await asyncio.sleep(pause_s(self._failures))
         finally:

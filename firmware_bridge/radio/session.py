@@ -13,6 +13,7 @@ from firmware_bridge.radio.link import Link
 from firmware_bridge.radio.options import RadioOptions
 from firmware_bridge.radio.problems import require_bluez
 
+_STOP_TIMEOUT_S = 10.0  # after which a clean-up that BlueZ does not answer is cancelled too
 _CLOCK_JUMP_US = 500_000
 _MAX_BACKLOG = 20_000  # events: half an hour of one band
 
@@ -65,9 +66,8 @@ class RadioSession:
         for link in links:
             link.add_done_callback(self._pass_on_failure)
         await self._stopping.wait()
-        for link in links:
-            link.cancel()
-        await asyncio.wait(links)
+        while running := [link for link in links if link.cancel()]:
+            await asyncio.wait(running, timeout=_STOP_TIMEOUT_S)
 
     def _pass_on_failure(self, link: asyncio.Task[None]) -> None:
         if not link.cancelled() and (error := link.exception()):

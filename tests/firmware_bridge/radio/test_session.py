@@ -1,3 +1,4 @@
+import threading
 import time
 from itertools import islice
 
@@ -65,3 +66,16 @@ def test_a_jump_of_the_wall_clock_is_an_event_and_moves_no_arrival(rig, monkeypa
     clocks_s = [int(event.data) / 1e6 for event in tapped if event.kind is Kind.CLOCK]
     assert clocks_s[0] - clocks_s[-1] == pytest.approx(86_400, abs=1)
     assert [event.time_us for event in tapped] == sorted(event.time_us for event in tapped)
+
+
+def test_stopping_works_when_bluetoothd_died_during_a_scan(rig):
+    def run():
+        with RadioSession([Target("We-Be")], RadioOptions(wait=True, scan_s=600)):
+            wait_until(lambda: rig.bluez._scanners)
+            time.sleep(0.2)
+            rig.do(rig.bluez.kill())
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(30)
+    assert not thread.is_alive()
