@@ -6,10 +6,12 @@ from edge_ppg.dsp.front_end import WINDOW_S, FrontEnd
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.estimators.beats import FLAWLESS_LIKENESS, BeatReport, Interval
 from edge_ppg.estimators.heart_rate import RateEstimate
+from edge_ppg.estimators.leap_guard import LeapGuard
 from edge_ppg.reading import Reason
 
 MIN_BPM, MAX_BPM = 30.0, 220.0
 _MOST_MISSING_S = 2.0
+_SURELY_NO_PULSE = 0.05
 _SHORTEST_COUNT_S = 4.5
 _COUNT_AGREEMENT = 0.15
 _IRREGULAR = 0.3  # the range of the intervals over their mean
@@ -21,19 +23,27 @@ class RateJudge:
     def __init__(self, front_end: FrontEnd) -> None:
         self._front_end = front_end
         self._run: deque[Interval] = deque()
+        self._guard = LeapGuard()
 
     def update(self, estimate: RateEstimate, beats: BeatReport) -> float | Reason:
         """The rate over the window in bpm, or why it is withheld."""
         counted_bpm = self._count(beats.intervals)
         if (reason := self._lacks_signal()) is not None:
+            self._guard.forget()
             return reason
         if not estimate.has_pulse:
+            if estimate.pulse_probability < _SURELY_NO_PULSE:
+                self._guard.forget()
             return self.hindrance(estimate) or Reason.NO_PULSE
         if counted_bpm is not None and self._count_stands(counted_bpm, estimate, beats.likeness):
-            return min(MAX_BPM, max(MIN_BPM, counted_bpm))
-        if estimate.is_sure:
-            return min(MAX_BPM, estimate.bpm)
-        return self.hindrance(estimate) or Reason.POOR_SIGNAL
+            bpm, is_counted = counted_bpm, True
+        elif estimate.is_sure:
+            bpm, is_counted = estimate.bpm, False
+        else:
+            return self.hindrance(estimate) or Reason.POOR_SIGNAL
+        if not self._front_end.axis_count and not self._guard.allows(self._front_end.time_s, bpm, is_counted):
+            return Reason.POOR_SIGNAL
+        return min(MAX_BPM, max(MIN_BPM, bpm))
 
     def hindrance(self, estimate: RateEstimate) -> Reason | None:
         """Anything known to be spoiling the window."""
