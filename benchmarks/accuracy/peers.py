@@ -1,5 +1,6 @@
 """What the monitor is compared with."""
 
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -13,6 +14,7 @@ from edge_ppg.runtime.bundle import Bundle
 
 HAS_NEUROKIT = find_spec("neurokit2") is not None
 HAS_SLEEPECG = find_spec("sleepecg") is not None
+_PIECE_S, _MARGIN_S = 20, 5
 _STEP_BPM = 2.0
 
 
@@ -21,15 +23,28 @@ def neurokit_beats_s(record: Record) -> np.ndarray:
     import neurokit2
 
     optical = record.samples[:, [name in OPTICAL_CHANNELS for name in record.channels]]
-    pulse = (optical / np.nanstd(optical, axis=0)).mean(axis=1) * (-1 if record.is_inverted else 1)
+    if not (spread := np.nanstd(optical, axis=0)).all():
+        return np.empty(0)
+    pulse = (optical / spread).mean(axis=1) * (-1 if record.is_inverted else 1)
     index, is_there = np.arange(len(pulse)), np.isfinite(pulse)
     cleaned = neurokit2.ppg_clean(np.interp(index, index[is_there], pulse[is_there]), record.rate_hz)
     return neurokit2.ppg_findpeaks(cleaned, record.rate_hz)["PPG_Peaks"] / record.rate_hz
 
 
+def neurokit_piecewise_s(record: Record) -> np.ndarray:
+    """The same in overlapping pieces. Its threshold follows the mean power, which one burst would spoil."""
+    piece, margin = round(_PIECE_S * record.rate_hz), round(_MARGIN_S * record.rate_hz)
+    beats = []
+    for start in range(0, len(record.samples), piece):
+        first = max(0, min(start, len(record.samples) - piece) - margin)
+        found_s = neurokit_beats_s(replace(record, samples=record.samples[first : start + piece + margin]))
+        beats += [beat for beat in np.rint(found_s * record.rate_hz) + first if start <= beat < start + piece]
+    return np.array(beats) / record.rate_hz
+
+
 def neurokit_rates_bpm(record: Record) -> np.ndarray:
     """The rate of those beats over the window that ends at each second."""
-    beats_s = neurokit_beats_s(record)
+    beats_s = neurokit_piecewise_s(record)
     time_s = np.arange(1, len(record.samples) // record.rate_hz + 1)
     first, last = np.searchsorted(beats_s, [time_s - WINDOW_S, time_s]) - [[0], [1]]
     span_s = beats_s[last] - beats_s[np.minimum(first, last)]

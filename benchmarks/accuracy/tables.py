@@ -119,7 +119,7 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
                 _rmssd_ms(record.interval_end_s, record.intervals_s, reading.time_s) for reading in readings
             ]
             if peers.HAS_NEUROKIT:
-                found_s = peers.neurokit_beats_s(record)
+                found_s = peers.neurokit_piecewise_s(record)
                 theirs += [_rmssd_ms(found_s[1:], np.diff(found_s), reading.time_s) for reading in readings]
         error_ms = np.abs(np.array(ours, float) - truth)
         is_shown = np.isfinite(error_ms)

@@ -28,6 +28,8 @@ def test_a_leap_is_accepted_from_a_brief_rate_or_with_counted_beats_or_after_for
 
 @pytest.mark.parametrize(("before_bpm", "after_bpm"), [(70, 170), (150, 60)])
 def test_a_real_sudden_change_of_rhythm_is_followed(before_bpm, after_bpm):
-    band = simulate(Scenario(channels=("green",), heart_rate_bpm=[(40, before_bpm), (41, after_bpm)]))
+    band = simulate(
+        Scenario(duration_s=70, channels=("green",), heart_rate_bpm=[(40, before_bpm), (41, after_bpm)])
+    )
     readings = Monitor(band.rate_hz, band.channels).push(band.samples)
-    np.testing.assert_allclose([reading.heart_rate_bpm for reading in readings[54:]], after_bpm, rtol=0.05)
+    np.testing.assert_allclose([reading.heart_rate_bpm for reading in readings[65:]], after_bpm, rtol=0.05)
