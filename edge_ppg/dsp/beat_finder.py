@@ -80,7 +80,7 @@ class BeatFinder:
             (start + top, size) for top in tops if (size := steepness.item(start + top)) > _FAINT * reference
         ]
 
-        beats = []
+        beats: list[Beat] = []
         for position, (index, size) in enumerate(crests):
             if index >= end or self._is_masked(index, size, period, crests[position + 1 :]):
                 continue

@@ -63,7 +63,7 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
         on_harmonic = episodes.feels_no_movement[now] & (rng.random(len(chosen)) < _HARMONIC_BELIEF_SHARE)
         for episode, rate_bpm in zip(chosen[on_harmonic], episodes.rate_bpm[now][on_harmonic], strict=True):
             if (harmonic_bpm := rate_bpm * rng.choice((2, 2, 3))) < RATES_BPM[-1]:
-                playback.convince(episode, harmonic_bpm, rng.integers(1, 60))
+                playback.convince(episode, harmonic_bpm, int(rng.integers(1, 60)))
         loss, outputs = descend(playback.evidence(chosen), episodes.rate_bpm[now], episodes.has_pulse[now])
         playback.advance(chosen, outputs)
         return float(loss)
