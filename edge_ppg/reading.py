@@ -15,6 +15,13 @@ class Reason(StrEnum):
     CLIPPED = "clipped"
     MOTION = "motion"
     POOR_SIGNAL = "poor_signal"
+    NO_RED_IR = "no_red_ir"
+    NO_MODEL = "no_model"
+    DARK_LED = "dark_led"
+    IMPLAUSIBLE_RATIO = "implausible_ratio"
+    UNCALIBRATED = "uncalibrated"
+    BELOW_CALIBRATION = "below_calibration"
+    ABOVE_CALIBRATION = "above_calibration"
 
     @property
     def explanation(self) -> str:
@@ -29,6 +36,13 @@ _EXPLANATIONS = {
     Reason.CLIPPED: "the sensor is at the end of its range",
     Reason.MOTION: "too much movement",
     Reason.POOR_SIGNAL: "the pulse is too unclear",
+    Reason.NO_RED_IR: "needs red and infrared channels",
+    Reason.NO_MODEL: "the bundle has no model for this",
+    Reason.DARK_LED: "red or infrared has no light level; is its LED on?",
+    Reason.IMPLAUSIBLE_RATIO: "no living person gives this; are red and infrared swapped?",
+    Reason.UNCALIBRATED: "give --calibration; 'edge-ppg calibrate' makes one",
+    Reason.BELOW_CALIBRATION: "LOW: below the range that was calibrated",
+    Reason.ABOVE_CALIBRATION: "above the range that was calibrated",
 }
 
 
@@ -42,6 +56,9 @@ class Reading:
     rmssd_ms: float | None
     sdnn_ms: float | None
     quality: float
+    spo2_pct: float | None = None
+    spo2_ratio: float | None = None
+    perfusion_pct: float | None = None
     withheld: dict[str, Reason] = field(default_factory=dict)
     time_utc: datetime | None = None
 
@@ -56,5 +73,8 @@ class Reading:
             "rmssd_ms": self.rmssd_ms,
             "sdnn_ms": self.sdnn_ms,
             "quality": self.quality,
+            "spo2_pct": self.spo2_pct,
+            "spo2_ratio": self.spo2_ratio,
+            "perfusion_pct": self.perfusion_pct,
             "withheld": {name: reason.value for name, reason in self.withheld.items()},
         }

@@ -54,6 +54,7 @@ class FrontEnd:
         self._band = RingBuffer(len(names), _HISTORY_LENGTH)
         self._all_faults: deque[Fault] = deque()
 
+        self.optical_channels = optical
         self.mixer = ChannelMixer(optical)
         self.axis_count = len(names) - len(optical)
         self.time_s = 0
@@ -61,6 +62,8 @@ class FrontEnd:
         """How far the histories lag the input."""
         self.faults: list[Fault] = []
         """Damage within the window, in the channels in use."""
+        self.newest_faults: list[Fault] = []
+        """Damage within the last second, in any optical channel."""
         self.optical_window = np.zeros((len(optical), WINDOW_LENGTH))
         """Each optical channel over the window, band-passed."""
 
@@ -72,6 +75,7 @@ class FrontEnd:
         self._band.append(self._high_pass(smooth))
         self.time_s += 1
 
+        self.newest_faults = faults
         self._all_faults.extend(faults)
         while self._all_faults and self._all_faults[0].end_s <= self.time_s - WINDOW_S:
             self._all_faults.popleft()
@@ -98,6 +102,10 @@ class FrontEnd:
     def smooth_pulse(self, count: int) -> np.ndarray:
         """The same with the low-pass alone, which leaves the baseline in but does not bend the wave."""
         return self.mixer.weights.dot(self._smooth.latest(count))
+
+    def smooth_channels(self, count: int) -> np.ndarray:
+        """The same for each of `optical_channels`, unmixed."""
+        return self._smooth.latest(count)
 
     def acceleration_g(self, count: int) -> np.ndarray:
         """The newest `count` samples of each axis at the window's rate, band-passed."""
