@@ -1,0 +1,129 @@
+"""Decides the SpO2, ratio and perfusion to show, or the reasons to show none."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge_ppg.dsp.front_end import FrontEnd
+from edge_ppg.dsp.oximetry.frame import frame_window, pulse_height
+from edge_ppg.dsp.oximetry.window import RED_IR, OximetryWindow
+from edge_ppg.dsp.repair import Damage
+from edge_ppg.estimators.heart_rate import RateEstimate
+from edge_ppg.estimators.spo2.calibration import Calibration
+from edge_ppg.estimators.spo2.model import PREDICTOR, RatioModel
+from edge_ppg.reading import Reason
+from edge_ppg.runtime.bundle import Bundle
+
+LIVING_RATIOS = (0.2, 1.8)
+"""On Maxim's curve the top is 55%. With its channels swapped, a reading of 94% or more is beyond it."""
+LARGEST_EXPECTED_ERROR_PCT = 2.0
+
+_MOST_DAMAGED_S = 3
+_LEAST_LEVEL_SHARE = 0.02
+_LARGEST_PULSE_RMS = 0.1  # of the DC level; a well-perfused finger reaches 0.06
+_MOVING_G = 0.05
+
+
+class Oximetry(NamedTuple):
+    """Each field is named as in a `Reading`, and holds a value or the reason for none."""
+
+    spo2_pct: float | Reason
+    spo2_ratio: float | Reason
+    perfusion_pct: float | Reason
+
+    def shown(self) -> dict[str, Any]:
+        """The values, with None for a withheld one."""
+        return {
+            name: None if isinstance(v, Reason) else v for name, v in zip(self._fields, self, strict=True)
+        }
+
+    def withheld(self) -> dict[str, Reason]:
+        """The reasons."""
+        return {name: v for name, v in zip(self._fields, self, strict=True) if isinstance(v, Reason)}
+
+
+class Unavailable:
+    """Stands in for the estimator, at no cost, where there can never be a value."""
+
+    def __init__(self, reason: Reason) -> None:
+        self._result = Oximetry(reason, reason, reason)
+
+    def update(self, second: np.ndarray, rate: RateEstimate) -> Oximetry:
+        """Always the same reason."""
+        return self._result
+
+
+def load_model(bundle: Bundle, channels: Sequence[str]) -> RatioModel | Reason:
+    """The networks, or why there is no use in loading them."""
+    if not set(RED_IR) <= set(channels):
+        return Reason.NO_RED_IR
+    return RatioModel(bundle) if PREDICTOR in bundle.flatbuffers else Reason.NO_MODEL
+
+
+def new_estimator(
+    front_end: FrontEnd, channels: Sequence[str], model: RatioModel | Reason, calibration: Calibration | None
+) -> "Spo2Estimator | Unavailable":
+    """For the result of `load_model`."""
+    return (
+        Unavailable(model)
+        if isinstance(model, Reason)
+        else Spo2Estimator(front_end, channels, model, calibration)
+    )
+
+
+class Spo2Estimator:
+    """Each reading comes from its own ten seconds. Nothing is smoothed, so a fall is never hidden."""
+
+    def __init__(
+        self, front_end: FrontEnd, channels: Sequence[str], model: RatioModel, calibration: Calibration | None
+    ) -> None:
+        self._window = OximetryWindow(front_end, channels, model.band)
+        self._model = model
+        self._calibration = calibration
+        self._has_accelerometer = front_end.axis_count > 0
+
+    def update(self, second: np.ndarray, rate: RateEstimate) -> Oximetry:
+        """Take the raw second that the front end has just had."""
+        self._window.advance(second, rate.bpm)
+        measured = self._sensor_fault() or self._measure(rate)
+        if isinstance(measured, Reason):
+            return Oximetry(measured if self._calibration else Reason.UNCALIBRATED, measured, measured)
+        ratio, perfusion_pct = measured
+        spo2_pct = self._calibration.spo2_pct(ratio) if self._calibration else Reason.UNCALIBRATED
+        rounded = spo2_pct if isinstance(spo2_pct, Reason) else round(spo2_pct, 1)
+        return Oximetry(rounded, round(ratio, 4), round(perfusion_pct, 3))
+
+    def _sensor_fault(self) -> Reason | None:
+        window = self._window
+        if Damage.LONG_GAP in window.damage[-1]:
+            return Reason.GAP
+        dimmer, brighter = sorted(map(abs, window.levels))
+        if dimmer < _LEAST_LEVEL_SHARE * brighter:
+            return Reason.DARK_LED
+        if any(window.damage):
+            for damage, reason in _DAMAGE_REASONS.items():
+                if sum(damage in second for second in window.damage) > _MOST_DAMAGED_S:
+                    return reason
+        return None if window.is_full else Reason.WARMING_UP
+
+    def _measure(self, rate: RateEstimate) -> tuple[float, float] | Reason:
+        is_moving = rate.movement_g > _MOVING_G
+        if rate.pulse_probability < 0.5:
+            return Reason.MOTION if is_moving and rate.pulse_probability > 0.1 else Reason.NO_PULSE
+        if Damage.FLAT in self._window.damage[-1]:
+            return Reason.CLIPPED  # with a pulse about, a flat colour is at the end of its range
+        frame = frame_window(self._window.samples())
+        if frame.size > _LARGEST_PULSE_RMS:
+            return Reason.DARK_LED
+        if frame.spreads.item() > frame.ratios.item():
+            return Reason.POOR_SIGNAL  # the colours have next to nothing in common
+        ratio, expected_error_pct = self._model(frame, self._window.quality, rate)
+        if not LIVING_RATIOS[0] <= ratio <= LIVING_RATIOS[1]:
+            return Reason.IMPLAUSIBLE_RATIO
+        if expected_error_pct > LARGEST_EXPECTED_ERROR_PCT:
+            return Reason.MOTION if is_moving or not self._has_accelerometer else Reason.POOR_SIGNAL
+        return ratio, 100 * pulse_height(frame)
+
+
+_DAMAGE_REASONS = {Damage.LONG_GAP: Reason.GAP, Damage.CLIPPED: Reason.CLIPPED}
