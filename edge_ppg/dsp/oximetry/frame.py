@@ -52,7 +52,7 @@ def frame_window(samples: np.ndarray) -> Frame:
     return Frame(samples.astype(np.float32), ratios, sizes[:-1] / size, size, per_second)
 
 
-def context(frame: Frame, rate_bpm: float, rate_confidence: float, movement_g: float) -> list[float]:
+def context(frame: Frame, rate_bpm: float, rate_confidence: float, is_moving: bool) -> list[float]:
     """What the predictor is told about the window as a whole, each value roughly within 1 of zero."""
     return [
         *(min(1.5, ratio - 1) for ratio in frame.ratios.tolist()),
@@ -60,7 +60,7 @@ def context(frame: Frame, rate_bpm: float, rate_confidence: float, movement_g: f
         math.log(rate_bpm / 80),
         rate_confidence,
         # The rate is less likely to be a stride's if an accelerometer feels the stride.
-        min(1.5, math.log1p(movement_g / 0.02) / 3),
+        float(is_moving),
     ]
 
 

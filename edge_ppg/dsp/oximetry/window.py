@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_ppg.dsp.block_filter import BlockFilter
 from edge_ppg.dsp.front_end import FrontEnd
-from edge_ppg.dsp.quality import BeatTemplate
+from edge_ppg.dsp.quality import BeatTemplate, standardised
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.dsp.ring_buffer import RingBuffer
@@ -40,7 +40,7 @@ class OximetryWindow:
         self._rows = [front_end.optical_channels.index(name) for name in colours]
         self._band_pass = BlockFilter(band, len(colours))
         self._history = RingBuffer(len(colours), WINDOW_S * GRID_RATE_HZ)
-        self._template = BeatTemplate()
+        self._template = BeatTemplate(len(_BEAT_PHASES))
 
         self.levels = [1.0] * len(colours)
         """Each colour's DC level over the last second, in the sensor's units."""
@@ -82,6 +82,8 @@ class OximetryWindow:
         offsets = (_BEAT_PHASES * period).astype(np.intp)
         total = 0.0
         for beat in self._history.latest(count * period)[0].reshape(count, period):
-            match = self._template.match(beat.take(offsets + beat.argmin(), mode="wrap"))
+            shape = standardised(beat.take(offsets + beat.argmin(), mode="wrap"))
+            match = self._template.match(shape)
+            self._template.learn(shape)
             total += 1.0 if match is None else max(0.0, match)
         return total / count

@@ -22,7 +22,6 @@ LARGEST_EXPECTED_ERROR_PCT = 2.0
 _MOST_DAMAGED_S = 3
 _LEAST_LEVEL_SHARE = 0.02
 _LARGEST_PULSE_RMS = 0.1  # of the DC level; a well-perfused finger reaches 0.06
-_MOVING_G = 0.05
 
 
 class Oximetry(NamedTuple):
@@ -108,9 +107,8 @@ class Spo2Estimator:
         return None if window.is_full else Reason.WARMING_UP
 
     def _measure(self, rate: RateEstimate) -> tuple[float, float] | Reason:
-        is_moving = rate.movement_g > _MOVING_G
-        if rate.pulse_probability < 0.5:
-            return Reason.MOTION if is_moving and rate.pulse_probability > 0.1 else Reason.NO_PULSE
+        if not rate.has_pulse:
+            return Reason.MOTION if rate.is_moving and rate.pulse_probability > 0.1 else Reason.NO_PULSE
         if Damage.FLAT in self._window.damage[-1]:
             return Reason.CLIPPED  # with a pulse about, a flat colour is at the end of its range
         frame = frame_window(self._window.samples())
@@ -122,7 +120,7 @@ class Spo2Estimator:
         if not LIVING_RATIOS[0] <= ratio <= LIVING_RATIOS[1]:
             return Reason.IMPLAUSIBLE_RATIO
         if expected_error_pct > LARGEST_EXPECTED_ERROR_PCT:
-            return Reason.MOTION if is_moving or not self._has_accelerometer else Reason.POOR_SIGNAL
+            return Reason.MOTION if rate.is_moving or not self._has_accelerometer else Reason.POOR_SIGNAL
         return ratio, 100 * pulse_height(frame)
 
 

@@ -49,7 +49,7 @@ class RatioModel:
         waves = frame.waves
         if spoiled := spoiled_seconds(quality, frame.loudness.tolist(), spread):
             waves = self.reconstruct(waves, basis, as_mask(spoiled))
-        told = np.array(context(frame, rate.bpm, rate.confidence, rate.movement_g), np.float32)
+        told = np.array(context(frame, rate.bpm, rate.confidence, rate.is_moving), np.float32)
         outputs = self._predictor(tokens=patches.predictor_tokens(waves, basis, told)[None])
         ratio = frame.ratios.item() + spread * outputs["correction"].item()
         return RatioEstimate(ratio, math.exp(outputs["log_error"].item()))
