@@ -14,6 +14,8 @@ from edge_ppg.estimators.beats import BeatEstimator
 from edge_ppg.estimators.heart_rate import RateEstimate, RateTracker
 from edge_ppg.estimators.hrv import HRV_WINDOW_S, VariabilityEstimator
 from edge_ppg.estimators.shown_rate import RateJudge
+from edge_ppg.estimators.spo2 import estimator as spo2
+from edge_ppg.estimators.spo2.calibration import CalibrationChoice, open_calibration
 from edge_ppg.reading import Reading, Reason
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
@@ -24,6 +26,7 @@ class Monitor:
     `rate_hz` is from 20 to 2,000 and need not be whole. `channels` names the columns: at least one of
     `green`, `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`,
     `acc_y` and `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped one.
+    `spo2_pct` needs `calibration`: a file made by `edge-ppg calibrate`, or the name of a published curve.
 
     >>> from edge_ppg.simulation import Scenario, simulate
     >>> band = simulate(Scenario(duration_s=10, heart_rate_bpm=72, variability=0))
@@ -31,13 +34,21 @@ class Monitor:
     72
     """
 
-    def __init__(self, rate_hz: float, channels: Sequence[str], bundle: str | Path | None = None) -> None:
+    def __init__(
+        self,
+        rate_hz: float,
+        channels: Sequence[str],
+        bundle: str | Path | None = None,
+        calibration: CalibrationChoice = None,
+    ) -> None:
         self.rate_hz = float(rate_hz)
         self.channels = channels if isinstance(channels, str) else tuple(channels)
         check_layout(self.rate_hz, self.channels)
         contents = Bundle.load(DEFAULT_BUNDLE if bundle is None else bundle)
         self._filters = Filters.from_sections(contents.filters)
         self._model = contents.model("heart_rate")
+        self._spo2_model = spo2.load_model(contents, self.channels)
+        self._calibration = open_calibration(calibration)
         self.reset()
 
     def reset(self) -> None:
@@ -48,6 +59,7 @@ class Monitor:
         self._beats = BeatEstimator(self._front_end)
         self._judge = RateJudge(self._front_end)
         self._variability = VariabilityEstimator()
+        self._spo2 = spo2.new_estimator(self._front_end, self.channels, self._spo2_model, self._calibration)
 
     def push(self, samples: ArrayLike) -> list[Reading]:
         """Add samples of shape (n, len(channels)), for any n, and return a reading per second completed.
@@ -78,6 +90,7 @@ class Monitor:
         beats = self._beats.update(estimate)
         rate = self._judge.update(estimate, beats)
         variability = self._variability.update(time_s, beats.intervals)
+        oximetry = self._spo2.update(second, estimate)
 
         withheld = {}
         if isinstance(rate, Reason):
@@ -92,7 +105,8 @@ class Monitor:
             rmssd_ms=None if variability is None else round(variability.rmssd_ms, 1),
             sdnn_ms=None if variability is None else round(variability.sdnn_ms, 1),
             quality=round(has_signal * beats.likeness * estimate.pulse_probability, 2),
-            withheld=withheld,
+            **oximetry.shown(),
+            withheld=withheld | oximetry.withheld(),
         )
 
     def _why_no_variability(self, rate: float | Reason, estimate: RateEstimate) -> Reason:

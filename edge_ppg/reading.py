@@ -56,9 +56,9 @@ class Reading:
     rmssd_ms: float | None
     sdnn_ms: float | None
     quality: float
-    spo2_pct: float | None = None
-    spo2_ratio: float | None = None
-    perfusion_pct: float | None = None
+    spo2_pct: float | None = field(default=None, kw_only=True)
+    spo2_ratio: float | None = field(default=None, kw_only=True)
+    perfusion_pct: float | None = field(default=None, kw_only=True)
     withheld: dict[str, Reason] = field(default_factory=dict)
     time_utc: datetime | None = None
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from edge_ppg.io.wording import HEART_RATE, QUANTITIES
+from edge_ppg.io.wording import HEART_RATE, QUANTITIES, quantities_in
 from edge_ppg.reading import Reading, Reason
 
 
@@ -40,7 +40,8 @@ class Summary:
     def add(self, reading: Reading) -> None:
         self.duration_s += 1
         self.beat_count += len(reading.beats_s)
-        for quantity, tally in self.tallies.items():
+        for quantity in quantities_in(reading):
+            tally = self.tallies[quantity]
             value = getattr(reading, quantity.field)
             if value is None:
                 tally.withheld_s[reading.withheld[quantity.field]] += 1

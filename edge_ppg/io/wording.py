@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from edge_ppg.reading import Reading, Reason
+
 
 @dataclass(frozen=True)
 class Quantity:
@@ -25,7 +27,20 @@ QUANTITIES = (
     Quantity("rmssd_ms", "HRV RMSSD", "ms"),
     Quantity("sdnn_ms", "HRV SDNN", "ms"),
     Quantity("quality", "Quality", decimals=2),
+    Quantity("spo2_pct", "SpO2", "%"),
+    Quantity("spo2_ratio", "Red/IR", decimals=2),
+    Quantity("perfusion_pct", "Perfusion", "%", decimals=2),
 )
+
+
+def quantities_in(reading: Reading) -> list[Quantity]:
+    """Without those that the source's channels can never give."""
+    return [
+        quantity
+        for quantity in QUANTITIES
+        if getattr(reading, quantity.field) is not None
+        or reading.withheld.get(quantity.field) not in (None, Reason.NO_RED_IR)
+    ]
 
 
 def clock_time(duration_s: int) -> str:

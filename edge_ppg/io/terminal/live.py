@@ -11,7 +11,7 @@ from rich.text import Text
 
 from edge_ppg.io.terminal.console import labelled_rows
 from edge_ppg.io.terminal.trace import draw_trace
-from edge_ppg.io.wording import HEART_RATE, QUANTITIES, Quantity, clock_time
+from edge_ppg.io.wording import HEART_RATE, Quantity, clock_time, quantities_in
 from edge_ppg.reading import Reading, Reason
 from firmware_bridge.text import printable
 
@@ -55,7 +55,9 @@ class SourcePanel:
             yield heading.append(f"no samples for {age_s:.0f} s", "yellow")
             return
         heading.append(latest.caption, "cyan")
-        values = labelled_rows((quantity.label, _value(latest.reading, quantity)) for quantity in QUANTITIES)
+        values = labelled_rows(
+            (quantity.label, _value(latest.reading, quantity)) for quantity in quantities_in(latest.reading)
+        )
         text_rows = len(console.render_lines(Group(heading, values), options.update(height=None)))
         rows = (options.height or console.height) // self._panels_on_screen
         trace_rows = min(_MAX_TRACE_ROWS, rows - text_rows - _BLANK_ROWS)

@@ -33,6 +33,8 @@ def summary_view(title: str, source: SampleSource, summary: Summary) -> Group:
 
 def _typical_values(summary: Summary) -> Iterator[tuple[str, Text]]:
     for quantity, tally in summary.tallies.items():
+        if not (tally.shown_s or tally.withheld_s):
+            continue
         if not tally.shown_s:
             yield quantity.label, Text(f"none: {tally.main_reason().explanation}", "yellow")
             continue
