@@ -19,7 +19,7 @@ from edge_ppg.io.writers import WRITERS
 log = logging.getLogger(__name__)
 
 
-def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     columns: dict[str, str] = {}
     for pair in pairs:
         name, _, column = pair.partition("=")
@@ -47,12 +47,17 @@ def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[s
     "--channel",
     "columns",
     multiple=True,
-    callback=_parse_columns,
+    callback=parse_columns,
     metavar="NAME=COLUMN",
     help="Read a channel from the column with this name or number; repeat for each. "
     f"Names: {', '.join(CHANNELS)}, time.",
 )
 @click.option("--bundle", type=Path, metavar="DIR", help="Use these models instead of the built-in ones.")
+@click.option(
+    "--calibration",
+    metavar="NAME_OR_FILE",
+    help="The sensor's SpO2 curve: a file from 'edge-ppg calibrate', or the published curve 'maxim'.",
+)
 @run_options
 @stoppable()
 def run(
@@ -62,6 +67,7 @@ def run(
     rate_hz: float | None,
     columns: dict[str, str],
     bundle: Path | None,
+    calibration: str | None,
     **band_values: Any,
 ) -> None:
     """Give one reading for each second of SOURCE.
@@ -90,13 +96,13 @@ def run(
             f"--record and the other options for bands need a source such as {LIVE_PREFIX}We-Be"
         )
     if not (is_live or is_replay):
-        return _run_samples(first, format_name, seconds, rate_hz, columns, bundle)
+        return _run_samples(first, format_name, seconds, rate_hz, columns, bundle, calibration)
     if columns or rate_hz is not None:
         raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
 
     from edge_ppg.cli.run_bands import BandRun
 
-    bands = BandRun(format_name, seconds, bundle)
+    bands = BandRun(format_name, seconds, bundle, calibration)
     return bands.live(source_names, options) if is_live else bands.replay(Path(first), options)
 
 
@@ -107,6 +113,7 @@ def _run_samples(
     rate_hz: float | None,
     columns: dict[str, str],
     bundle: Path | None,
+    calibration: str | None,
 ) -> None:
     from edge_ppg.cli.outputs import open_output
     from edge_ppg.cli.sources import open_source
@@ -114,7 +121,9 @@ def _run_samples(
     from edge_ppg.monitor import Monitor
 
     source = open_source(source_name, rate_hz, columns, seconds, paced=sys.stdout.isatty())
-    monitor = Monitor(source.samples.rate_hz, source.samples.channels, bundle=bundle)
+    monitor = Monitor(
+        source.samples.rate_hz, source.samples.channels, bundle, calibration or source.calibration
+    )
     summary = Summary()
     # Being stopped is how a live source ends, but it leaves a file unfinished.
     normal_ends = [Stopped] if source.is_live else []

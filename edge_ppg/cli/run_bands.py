@@ -13,6 +13,7 @@ from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, radio_options, r
 from edge_ppg.cli.exits import Stopped
 from edge_ppg.cli.outputs import progress, wants_view
 from edge_ppg.errors import InputError
+from edge_ppg.estimators.spo2.calibration import open_calibration
 from edge_ppg.io.bands.description import describe_state, describe_totals
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.readings import BandReading, band_readings
@@ -29,10 +30,13 @@ log = logging.getLogger(__name__)
 class BandRun:
     """Takes the options that any source has."""
 
-    def __init__(self, format_name: str | None, limit_s: int | None, bundle: Path | None) -> None:
+    def __init__(
+        self, format_name: str | None, limit_s: int | None, bundle: Path | None, calibration: str | None
+    ) -> None:
         self._format_name = format_name
         self._limit_s = limit_s
         self._bundle = bundle
+        self._calibration = open_calibration(calibration)
         self._summaries: dict[int, Summary] = {}
         self._sources: dict[int, SampleSource] = {}
 
@@ -82,7 +86,7 @@ class BandRun:
                 advance = stack.enter_context(
                     progress(fraction_read, self._limit_s, wanted=not sys.stdout.isatty())
                 )
-            for taken in band_readings(devices, events, self._bundle, self._limit_s):
+            for taken in band_readings(devices, events, self._bundle, self._limit_s, self._calibration):
                 self._add_to_summary(taken)
                 show(taken)
                 advance(taken.reading)

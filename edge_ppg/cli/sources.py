@@ -18,6 +18,7 @@ class NamedSource:
     caption_at: Callable[[int], str] = lambda _time_s: ""
     notice: str = ""
     """Goes to stderr when the readings are written in a format that has no place for the title."""
+    calibration: str | None = None
 
     @property
     def is_live(self) -> bool:
@@ -40,6 +41,7 @@ def open_source(
             limit_s=limit_s or demo.DEFAULT_DURATION_S,
             caption_at=demo.activity_at,
             notice="Demo: these readings come from a simulated signal.",
+            calibration="maxim",
         )
 
     from edge_ppg.io.files import open_file

@@ -106,6 +106,8 @@ class BandProtocol(DeviceProtocol):
     extras: tuple[str, ...] = ()
     """Further columns, after the channels, that are converted but not analysed."""
     counter_modulus: int | None = None
+    calibration: str | None = None
+    """The name of the published SpO2 curve that its sensor is known to follow."""
 
     @abstractmethod
     def unpack(self, records: bytes) -> np.ndarray:

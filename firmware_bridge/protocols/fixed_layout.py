@@ -58,6 +58,7 @@ class FixedLayoutBand(BandProtocol):
     ignored: Sequence[re.Pattern[bytes]]
     counter_modulus: int | None
     profile_text: str | None
+    calibration: str | None
 
     def with_leds(self, drive: Mapping[str, int]) -> Self:
         """The same band, with other drive levels for some of its LEDs."""

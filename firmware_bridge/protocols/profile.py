@@ -17,12 +17,13 @@ from firmware_bridge.protocols.layout import NUMBER_TYPES, ByteOrder, Field, Rec
 _VERSION = 1
 _MAX_PACKET_BYTES = 512  # the longest value that ATT allows
 _MAX_WAIT_S = 10
+_PUBLISHED_CURVES = ("maxim",)  # never a file: a recording carries its profile to other machines
 _REQUIRED: Any = object()
 _TYPE_NAMES = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 _TYPE_NAMES |= {list: "a list in [ ]", dict: "a table"}
 _TOP_KEYS = (
     *("version", "name", "advertised_name", "pairing", "rate_hz", "byte_order", "record_size", "ignore"),
-    *("uuids", "commands", "leds", "packets", "channels", "extras"),
+    *("uuids", "commands", "leds", "packets", "channels", "extras", "calibration"),
 )
 
 
@@ -86,6 +87,7 @@ def parse_profile(text: str) -> FixedLayoutBand:
         ignored=[top.pattern("ignore", pattern) for pattern in top.texts("ignore")],
         counter_modulus=256 ** packets[0].counter.size if packets[0].counter else None,
         profile_text=text,
+        calibration=top.choice("calibration", _PUBLISHED_CURVES) if "calibration" in top.names() else None,
     )
 
 
