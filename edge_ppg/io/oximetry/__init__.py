@@ -1,0 +1,1 @@
+"""Recordings made beside a reference oximeter, and the calibration that they give."""
