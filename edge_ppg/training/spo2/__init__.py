@@ -1,0 +1,1 @@
+"""Training for SpO2 by predictor-guided reconstruction."""

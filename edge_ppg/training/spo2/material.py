@@ -1,0 +1,156 @@
+"""The pulses and motion artefacts that semi-synthetic red/IR pairs are made of."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage, signal
+from scipy.io import loadmat
+
+from edge_ppg.errors import InputError
+from edge_ppg.io.files import open_file
+from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
+from edge_ppg.simulation.motion import make_motion
+from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
+
+RATE_HZ = 100
+_HELD_OUT_EVERY = 4
+_SIMULATED_S = 60
+_ARTEFACT_TO_REST = 3.0  # in RMS, so that the wearer's own pulse is a ninth of the power at most
+_SHORTEST_ARTEFACT_S = 4
+_DUPLICATED_HB_PPG = ("106", "107")
+_MOVING_G = 0.015
+_E4_COUNTS_PER_G = 64
+
+Source = list[np.ndarray]
+"""One data set's waves at `RATE_HZ`. A pulse is upright; an artefact is light, then acceleration."""
+
+
+class Material(NamedTuple):
+    """Sources are drawn from equally often, however much each holds."""
+
+    pulses: list[Source]
+    artefacts: list[Source]
+
+    def joined(self, other: "Material") -> "Material":
+        """The sources of both."""
+        return Material(self.pulses + other.pulses, self.artefacts + other.artefacts)
+
+
+def in_band(wave: np.ndarray) -> np.ndarray:
+    """The part of a wave that an oximeter sees."""
+    return signal.sosfiltfilt(_BAND, wave, axis=0)
+
+
+_BAND = signal.butter(2, (0.5, 5), "bandpass", fs=RATE_HZ, output="sos")
+
+
+def simulated_material(seed: int, count: int) -> Material:
+    """Needs no data. It adds wrist-like shapes, irregular rhythms and gaits to what was recorded."""
+    rng = np.random.default_rng(seed)
+    time_s = np.arange(_SIMULATED_S * RATE_HZ) / RATE_HZ
+    pulses: Source = []
+    gaits: Source = []
+    gestures: Source = []
+    for _ in range(count):
+        wearer = random_scenario(rng, _SIMULATED_S)
+        at_rest = Scenario(
+            _SIMULATED_S,
+            RATE_HZ,
+            ("ppg",),
+            heart_rate_bpm=log_uniform(rng, 50, 125),
+            variability=wearer.variability,
+            ectopic_fraction=wearer.ectopic_fraction,
+            fibrillation=wearer.fibrillation,
+            shape=wearer.shape,
+            wander_to_pulse=0,
+            noise_to_pulse=0,
+        )
+        pulses.append(-simulate(at_rest, rng).samples[:, 0])
+        span_s = -5, _SIMULATED_S + 5
+        gait = Gait(*span_s, rng.uniform(42, 95), log_uniform(rng, 0.1, 1.5), 1, log_uniform(rng, 0.06, 0.7))
+        gesture = Gestures(*span_s, log_uniform(rng, 0.02, 0.6), 1, 1, rng.uniform(0.15, 1))
+        for source, movement in (gaits, gait), (gestures, gesture):
+            motion = make_motion(movement, time_s, RATE_HZ, 1, rng)
+            source.append(np.column_stack([motion.artefact, motion.acceleration_g]))
+    return Material([pulses], [gaits, gestures])
+
+
+def real_material(data: Path, *, held_out: bool) -> Material:
+    """From the open data sets under `data`. Every fourth person of each, from the last, is held out."""
+
+    def chosen(people: list[Path]) -> list[Path]:
+        if not people:
+            raise InputError(f"{data} lacks a data set that SpO2 needs; docs/models/spo2.md lists them")
+        ranked = enumerate(sorted(people, reverse=True))
+        return [person for rank, person in ranked if (rank % _HELD_OUT_EVERY == 0) == held_out]
+
+    root = data / "open"
+    patients = _bidmc_patients(root / "bidmc/bidmc_csv")
+    fingers = [
+        p for p in root.glob("hb-ppg/Hb_PPG_Dataset/data_mat/*.mat") if p.stem not in _DUPLICATED_HB_PPG
+    ]
+    watches = chosen(list(root.glob("galaxyppg/Dataset/*/GalaxyWatch/PPG.csv.gz")))
+    wristbands = chosen(list(root.glob("stress-predict/Raw_data/*/BVP.csv.gz")))
+    return Material(
+        [
+            [
+                _read(path, 125, {"ppg": "PLETH", "time": "none"})[0][:, 0]
+                for first in chosen(list(patients))
+                for path in patients[first]
+            ],
+            [
+                _resampled(loadmat(path)["PPGdata"]["nm_940"].item().reshape(-1, 1), 200)[:, 0]
+                for path in chosen(fingers)
+            ],
+        ],
+        [
+            [s for path in watches for s in _disturbed(_watch(path))],
+            [s for path in wristbands for s in _disturbed(_read(path)[0])],
+        ],
+    )
+
+
+def _bidmc_patients(folder: Path) -> dict[Path, list[Path]]:
+    """Each patient's records, under the first of them."""
+    records: dict[str, list[Path]] = {}
+    for notes in sorted(folder.glob("*_Fix.txt")):
+        patient = re.findall(r"\bs\d{5}", notes.read_text())[0]
+        records.setdefault(patient, []).append(folder / notes.name.replace("Fix.txt", "Signals.csv.gz"))
+    return {paths[0]: paths for paths in records.values()}
+
+
+def _read(
+    path: Path, rate_hz: float | None = None, columns: dict[str, str] | None = None
+) -> tuple[np.ndarray, float]:
+    """The samples at `RATE_HZ` with their gaps bridged, and the Unix time of the first if it is known."""
+    source = open_file(path, rate_hz, columns)
+    samples = _resampled(np.concatenate(list(source.blocks)), source.rate_hz)
+    return samples, source.start_utc.timestamp() if source.start_utc else 0.0
+
+
+def _resampled(samples: np.ndarray, rate_hz: float) -> np.ndarray:
+    time_s = np.arange(len(samples)) / rate_hz
+    grid_s = np.arange(0, time_s[-1], 1 / RATE_HZ)
+    return np.transpose([np.interp(grid_s, time_s[~np.isnan(v)], v[~np.isnan(v)]) for v in samples.T])
+
+
+def _watch(path: Path) -> np.ndarray:
+    """The watch's light, with the acceleration of the wristband that was worn at the same time."""
+    light, start_s = _read(path)
+    *axes, stamp_us = np.loadtxt(path.parents[1] / "E4/ACC.csv.gz", delimiter=",", skiprows=1).T
+    time_us = 1e6 * (start_s + np.arange(len(light)) / RATE_HZ)
+    return np.column_stack([light, *(np.interp(time_us, stamp_us, axis / _E4_COUNTS_PER_G) for axis in axes)])
+
+
+def _disturbed(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """The stretches in which the wrist moves and the light swings far more than its pulse does."""
+    power = np.abs(ndimage.uniform_filter1d(in_band(samples) ** 2, 2 * RATE_HZ, axis=0))
+    is_loud = power[:, 0] > _ARTEFACT_TO_REST**2 * np.quantile(power[:, 0], 0.25)
+    for (span,) in ndimage.find_objects(
+        ndimage.label(is_loud & (power[:, 1:].sum(axis=1) > _MOVING_G**2))[0]
+    ):
+        if span.stop - span.start >= _SHORTEST_ARTEFACT_S * RATE_HZ:
+            yield samples[span]

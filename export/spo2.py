@@ -1,0 +1,96 @@
+"""Exports the two SpO2 networks. Calibration and the check use simulation, so no data is needed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
+from edge_ppg.dsp.oximetry.window import RED_IR
+from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.training.spo2.inference import Network, Networks, estimate_pct
+from edge_ppg.training.spo2.material import simulated_material
+from edge_ppg.training.spo2.networks import build_predictor, build_reconstructor
+from edge_ppg.training.spo2.pairs import training_pairs
+from edge_ppg.training.spo2.windows import WindowCutter, Windows
+from edge_ppg.training.weights import load_weights
+from export.quantize import ExportError, quantize, require_int8
+
+_SEED = 2**31  # apart from any seed that a person would train with
+_WAVES = 40
+_CALIBRATION_PAIRS = range(120)
+_CHECK_PAIRS = range(120, 200)
+_CALIBRATION_WINDOWS = 400
+_LARGEST_MEAN_DIFFERENCE_PCT = 0.2
+_AGREEMENT_PCT = 1.0
+
+
+def with_spo2(bundle: Bundle, weights_folder: Path) -> Bundle:
+    """Add both checked int8 models to a bundle, whose heart-rate model they lean on."""
+    networks = {
+        PREDICTOR: build_predictor(len(RED_IR), CONTEXT_WIDTH),
+        RECONSTRUCTOR: build_reconstructor(len(RED_IR)),
+    }
+    saved = {name: load_weights(weights_folder, name, network) for name, network in networks.items()}
+    filters = saved[PREDICTOR]["filters"]
+    cut, material = WindowCutter(bundle, sections=filters), simulated_material(_SEED, _WAVES)
+    flatbuffers = convert(
+        networks[PREDICTOR], networks[RECONSTRUCTOR], cut(training_pairs(material, _SEED, _CALIBRATION_PAIRS))
+    )
+
+    windows = cut(training_pairs(material, _SEED, _CHECK_PAIRS))
+    in_float, in_int8 = Networks.in_float(*networks.values()), Networks.in_int8(*flatbuffers)
+    difference_pct = np.abs(estimate_pct(in_int8, windows) - estimate_pct(in_float, windows))
+    if not difference_pct.mean() <= _LARGEST_MEAN_DIFFERENCE_PCT:
+        raise ExportError(
+            f"the int8 SpO2 is {difference_pct.mean():.2f} points from the float one on average, and "
+            f"{_LARGEST_MEAN_DIFFERENCE_PCT:g} is allowed; train for longer"
+        )
+
+    descriptions: dict[str, Any] = {
+        name: {
+            "inputs": Int8Model(flatbuffer).input_shapes,
+            "ops": require_int8(flatbuffer),
+            "parameters": network.count_params(),
+            "agreement_with_float": round(float(np.mean(difference_pct <= _AGREEMENT_PCT)), 4),
+            "mean_difference_pct": round(float(difference_pct.mean()), 3),
+            "training": saved[name]["training"],
+        }
+        for (name, network), flatbuffer in zip(networks.items(), flatbuffers, strict=True)
+    }
+    return Bundle(
+        {**bundle.filters, **filters},
+        {**bundle.flatbuffers, **dict(zip(networks, flatbuffers, strict=True))},
+        {**bundle.descriptions, **descriptions},
+    )
+
+
+def convert(predictor: keras.Model, reconstructor: keras.Model, windows: Windows) -> tuple[bytes, bytes]:
+    """Quantize each network on the tokens that it is given while the pair works through some of `windows`."""
+    seen: tuple[list[np.ndarray], ...] = [], []
+
+    def watched(index: int) -> Network:
+        def run(tokens: np.ndarray) -> Mapping[str, np.ndarray]:
+            seen[index].extend(tokens)
+            return in_float[index](tokens)
+
+        return run
+
+    in_float = Networks.in_float(predictor, reconstructor)
+    step = max(1, len(windows.waves) // _CALIBRATION_WINDOWS)
+    estimate_pct(Networks(watched(0), watched(1)), windows.rows(slice(None, None, step)))
+    first, second = (
+        quantize(one_at_a_time(network), [{"tokens": example[None]} for example in examples])
+        for network, examples in zip((predictor, reconstructor), seen, strict=True)
+    )
+    return first, second
+
+
+def one_at_a_time(network: keras.Model) -> keras.Model:
+    """The same network with a fixed batch of one, so that every shape in the file is static."""
+    tokens = keras.Input(network.inputs[0].shape[1:], batch_size=1, name="tokens")
+    return keras.Model({"tokens": tokens}, network({"tokens": tokens}))
