@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.accuracy import peers, records
 from benchmarks.accuracy.records import WINDOW_S, RateRecord, Record
 from benchmarks.accuracy.scoring import score_beats, score_rates
+from benchmarks.accuracy.spo2 import SPO2_TABLES
 from edge_ppg import Reading, Reason
 
 Row = dict[str, str]
@@ -134,7 +135,7 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
         yield row
 
 
-TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability}
+TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability} | SPO2_TABLES
 
 
 def _beats_s(readings: list[Reading]) -> np.ndarray:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
+from edge_ppg.cli.train_spo2 import spo2
 from edge_ppg.training.environment import prepare_tensorflow
 from edge_ppg.training.heart_rate.settings import Settings
 
 
-@click.group()
+@click.group(commands=[spo2])
 def train() -> None:
     """Train a model's float weights. Needs the `train` extra."""
 
