@@ -66,7 +66,7 @@ def calibrate(out: Path, plot: Path | None, bundle: Path | None, **session_value
     click.echo(f"\n{calibration.curve}, from {evidence['seconds']:,} s at {low_pct:.0f} to {high_pct:.0f}%\n")
     click.echo(bland_altman.draw_in_text(agreement))
     click.echo(
-        f"\nLeaving out {agreement.left_out}: bias {bias:+.1f}, RMS error {agreement.rms_error:.1f}, "
+        f"\nLeaving out {agreement.left_out}: bias {bias:+z.1f}, RMS error {agreement.rms_error:.1f}, "
         f"95% limits {lower:+.1f} to {upper:+.1f} points"
     )
     click.echo(printable(f"To use it: edge-ppg run SOURCE --calibration {shlex.quote(str(out))}"))

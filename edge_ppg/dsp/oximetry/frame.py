@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.oximetry.window import WINDOW_S
+from edge_ppg.dsp.oximetry.window import WINDOW_LENGTH, WINDOW_S
 
 CONTEXT_WIDTH = 5
 """The length of `context` for two colours."""
@@ -18,6 +18,8 @@ HALVES = 2 * WINDOW_S
 _LEAST_SPREAD = 0.01
 _LOUDEST_POWER = 8.0  # of a half second; a usual one has 1 per colour
 _SILENCE = 1e-20
+_SUMS_OF_HALVES = np.eye(HALVES).repeat(WINDOW_LENGTH // HALVES, axis=0)
+_MIDDLE = 0.5 * np.isin(np.arange(HALVES), (HALVES // 2 - 1, HALVES // 2))
 
 
 class Frame(NamedTuple):
@@ -38,10 +40,10 @@ class Frame(NamedTuple):
 def frame_window(samples: np.ndarray) -> Frame:
     """`samples` is AC over DC, of shape (colours, WINDOW_LENGTH). It is overwritten."""
     halves = samples.reshape(len(samples), HALVES, -1)
-    power = _power(halves)
+    power = _power(samples)
     ratios = np.sqrt(_median(power[:-1] / power[-1]))
     samples[:-1] -= ratios[:, None] * samples[-1]
-    power = _power(halves)
+    power = _power(samples)
     usual = _median(power)
     usual[:-1] += _LEAST_SPREAD**2 * usual[-1]
     loudness = (1 / usual).dot(power)
@@ -71,12 +73,12 @@ def pulse_height(frame: Frame) -> float:
     return frame.size * sorted((stretches[:, -1] - stretches[:, 0]).tolist())[WINDOW_S // 4]
 
 
-def _power(halves: np.ndarray) -> np.ndarray:
-    return np.einsum("cht,cht->ch", halves, halves) + _SILENCE
+def _power(samples: np.ndarray) -> np.ndarray:
+    return (samples * samples).dot(_SUMS_OF_HALVES) + _SILENCE
 
 
 def _median(rows: np.ndarray) -> np.ndarray:
     """Ten times faster than `np.median` at this size."""
     ranked = rows.copy()
     ranked.sort()
-    return 0.5 * (ranked[:, HALVES // 2 - 1] + ranked[:, HALVES // 2])
+    return ranked.dot(_MIDDLE)

@@ -35,6 +35,8 @@ def spoiled_seconds(quality: Sequence[float], loudness: Sequence[float], spread:
     the colours disagree. An ectopic beat has the ratio of the others and does no harm, and under steady
     motion no second is better than another to rebuild from.
     """
+    if _USUAL[0] < min(loudness) and max(loudness) < _USUAL[1]:
+        return range(0)
     is_unsteady = spread > _STEADY_SPREAD
     gains = [-_GOOD_SECOND_COST] * WINDOW_S
     for second, (score, loud) in enumerate(zip(quality, loudness, strict=True)):

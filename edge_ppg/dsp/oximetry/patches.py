@@ -69,8 +69,9 @@ def predictor_tokens(waves: Array, basis: Array, context: Array, xp: Any = np) -
     views = xp.concatenate([whole, 2 * change, pulse, rest], -3)
 
     power = (views * views) @ _POOLING + _POWER_FLOOR
-    slope = ((views[..., :-1, :] * views[..., -1:, :]) @ _POOLING) / power[..., -1:, :]
-    correlation = slope * xp.sqrt(power[..., -1:, :] / power[..., :-1, :])
+    last_power = power[..., -1:, :]
+    slope = ((views[..., :-1, :] * views[..., -1:, :]) @ _POOLING) / last_power
+    correlation = slope * xp.sqrt(last_power / power[..., :-1, :])
     features = xp.concatenate([xp.log(7 * power) / 3, 1.5 * xp.tanh(slope / 2.5), correlation], -2)
     features = xp.reshape(features, (*waves.shape[:-2], -1, WINDOW_S))
     return xp.swapaxes(xp.concatenate([features, context[..., None] * _EVERY_SECOND], -2), -1, -2)

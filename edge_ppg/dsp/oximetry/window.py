@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -26,7 +27,6 @@ _DECIMATION = GRID_RATE_HZ // PATCH_LENGTH
 _BEAT_PHASES = np.linspace(-0.5, 0.5, 16, endpoint=False)
 _LARGEST_LEVEL = 1e30
 _SMALLEST_LEVEL = 1e-30
-_LARGEST_SWING = 10.0  # keeps the squares finite when a level is next to nothing
 
 
 class OximetryWindow:
@@ -36,7 +36,7 @@ class OximetryWindow:
         self, front_end: FrontEnd, channels: Sequence[str], band: np.ndarray, colours: Sequence[str] = RED_IR
     ) -> None:
         self._front_end = front_end
-        self._columns = np.array([channels.index(name) for name in colours])
+        self._columns = [channels.index(name) for name in colours]
         self._rows = [front_end.optical_channels.index(name) for name in colours]
         self._band_pass = BlockFilter(band, len(colours))
         self._history = RingBuffer(len(colours), WINDOW_S * GRID_RATE_HZ)
@@ -54,36 +54,40 @@ class OximetryWindow:
 
     def advance(self, second: np.ndarray, rate_bpm: float) -> None:
         """Take the raw second that the front end has just had. Its own copy has lost the DC level."""
-        self._measure_levels(second.take(self._columns, axis=1))
+        self.levels = [_level(second[:, c], last) for c, last in zip(self._columns, self.levels, strict=True)]
         pulsatile = self._band_pass(self._front_end.smooth_channels(GRID_RATE_HZ).take(self._rows, axis=0))
         pulsatile /= np.array(self.levels)[:, None]
         self._history.append(pulsatile)
         damage = {fault.damage for fault in self._front_end.newest_faults if fault.row in self._rows}
         self.damage.append(damage)
-        self.quality.append(0.0 if damage - {Damage.SHORT_GAP} else self._match_beats(rate_bpm))
+        self.quality.append(0.0 if damage and damage - {Damage.SHORT_GAP} else self._match_beats(rate_bpm))
 
     def samples(self) -> np.ndarray:
         """The window, of shape (colours, WINDOW_LENGTH)."""
-        history = self._history.latest(WINDOW_S * GRID_RATE_HZ)[:, _DECIMATION - 1 :: _DECIMATION]
-        return np.minimum(np.maximum(history, -_LARGEST_SWING), _LARGEST_SWING)
-
-    def _measure_levels(self, light: np.ndarray) -> None:
-        if np.abs(light).max() < _LARGEST_LEVEL:
-            means = [total / len(light) for total in light.sum(axis=0).tolist()]
-        else:
-            kept = [values[np.abs(values) < _LARGEST_LEVEL] for values in light.T]
-            means = [float(v.mean()) if len(v) else last for v, last in zip(kept, self.levels, strict=True)]
-        self.levels = [mean if abs(mean) > _SMALLEST_LEVEL else _SMALLEST_LEVEL for mean in means]
+        return self._history.latest(WINDOW_S * GRID_RATE_HZ)[:, _DECIMATION - 1 :: _DECIMATION].copy()
 
     def _match_beats(self, rate_bpm: float) -> float:
         """The mean template match of the last second's beats, each turned to have its peak in the middle."""
         period = round(60 * GRID_RATE_HZ / rate_bpm)
         count = max(1, round(rate_bpm / 60))
-        offsets = (_BEAT_PHASES * period).astype(np.intp)
         total = 0.0
         for beat in self._history.latest(count * period)[0].reshape(count, period):
-            shape = standardised(beat.take(offsets + beat.argmin(), mode="wrap"))
+            shape = standardised(beat.take(_beat_offsets(period) + beat.argmin(), mode="wrap"))
             match = self._template.match(shape)
             self._template.learn(shape)
             total += 1.0 if match is None else max(0.0, match)
         return total / count
+
+
+def _level(light: np.ndarray, last: float) -> float:
+    """The mean of a second's samples, without any that were lost. Never zero."""
+    mean = sum(light.tolist()) / len(light)  # unlike numpy, Python adds infinities without a warning
+    if not abs(mean) < _LARGEST_LEVEL / len(light):
+        kept = light[np.abs(light) < _LARGEST_LEVEL]
+        mean = float(kept.mean()) if len(kept) else last
+    return mean if abs(mean) > _SMALLEST_LEVEL else _SMALLEST_LEVEL
+
+
+@cache
+def _beat_offsets(period: int) -> np.ndarray:
+    return (_BEAT_PHASES * period).astype(np.intp)

@@ -11,7 +11,7 @@ from edge_ppg.dsp.oximetry.window import RED_IR, OximetryWindow
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.estimators.heart_rate import RateEstimate
 from edge_ppg.estimators.spo2.calibration import Calibration
-from edge_ppg.estimators.spo2.model import PREDICTOR, RatioModel
+from edge_ppg.estimators.spo2.model import PREDICTOR, RatioModel, SparingPredictor
 from edge_ppg.reading import Reason
 from edge_ppg.runtime.bundle import Bundle
 
@@ -72,15 +72,15 @@ def new_estimator(
 
 
 class Spo2Estimator:
-    """Each reading comes from its own ten seconds. Nothing is smoothed, so a fall is never hidden."""
+    """Nothing is smoothed across readings, so a fall is never hidden."""
 
     def __init__(
         self, front_end: FrontEnd, channels: Sequence[str], model: RatioModel, calibration: Calibration | None
     ) -> None:
         self._window = OximetryWindow(front_end, channels, model.band)
-        self._model = model
+        self._predict = SparingPredictor(model)
+        self._front_end = front_end
         self._calibration = calibration
-        self._has_accelerometer = front_end.axis_count > 0
 
     def update(self, second: np.ndarray, rate: RateEstimate) -> Oximetry:
         """Take the raw second that the front end has just had."""
@@ -116,11 +116,12 @@ class Spo2Estimator:
             return Reason.DARK_LED
         if frame.spreads.item() > frame.ratios.item():
             return Reason.POOR_SIGNAL  # the colours have next to nothing in common
-        ratio, expected_error_pct = self._model(frame, self._window.quality, rate)
+        correction, expected_error_pct = self._predict(self._front_end.time_s, frame, self._window.quality, rate)
+        ratio = frame.ratios.item() + correction
         if not LIVING_RATIOS[0] <= ratio <= LIVING_RATIOS[1]:
             return Reason.IMPLAUSIBLE_RATIO
         if expected_error_pct > LARGEST_EXPECTED_ERROR_PCT:
-            return Reason.MOTION if rate.is_moving or not self._has_accelerometer else Reason.POOR_SIGNAL
+            return Reason.MOTION if rate.is_moving or not self._front_end.axis_count else Reason.POOR_SIGNAL
         return ratio, 100 * pulse_height(frame)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.errors import InputError
-from edge_ppg.io.files.clock import SECOND_FRACTIONS_S, find_clock
+from edge_ppg.io.files.clock import SECOND_FRACTIONS_S, ClockColumn, find_clock
 from edge_ppg.io.files.columns import COUNTER, find_column
 from edge_ppg.io.files.dates import match_date_time, unix_utc
 from edge_ppg.io.files.layout import find_layout
@@ -35,7 +35,8 @@ class ReferenceTable:
         self.name = text.name
         self._layout = layout = find_layout(text)
         clock = find_clock(layout, {})
-        self._clock = clock = None if clock and layout.columns[clock.index].role == COUNTER else clock
+        is_row_number = clock and clock.counts_samples and layout.columns[clock.index].role == COUNTER
+        self._clock = None if is_row_number else clock
         self.keys = [column.key for column in layout.columns]
         self._path = path
 
@@ -85,11 +86,8 @@ class ReferenceTable:
         if clock is None:
             return 0.0
         first_utc = clock.dates.utc(first_s) if clock.dates else unix_utc(first_s)
-        if first_utc is None:
-            stamps = filter(None, (match_date_time(row[clock.index]) for row in self._layout.first_rows))
-            stamp = next(stamps, None) if clock.dates else None
-            if stamp is None or not (stamp["date"] or stamp["half"] or first_s >= _HOUR_S):
-                return 0.0  # a stopwatch
+        if first_utc is None and not self._tells_time_of_day(clock, first_s):
+            return 0.0
         if start_utc is None:
             log.warning(f"the recording has no clock, so it is taken to start with {self.name}; see --offset")
             return first_s
@@ -100,9 +98,23 @@ class ReferenceTable:
         of_day_s = (local - local.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
         return of_day_s + DAY_S * round((first_s - of_day_s) / DAY_S)
 
+    def _tells_time_of_day(self, clock: ClockColumn, first_s: float) -> bool:
+        """As opposed to a stopwatch's time."""
+        if clock.dates is None:
+            return _is_spreadsheet_date(self._layout.values[:, clock.index])
+        stamp = next(filter(None, (match_date_time(row[clock.index]) for row in self._layout.first_rows)))
+        return bool(stamp["date"] or stamp["half"]) or first_s >= _HOUR_S
+
+
+def _is_spreadsheet_date(stamps: np.ndarray) -> bool:
+    """Days since 1900, of this century, within a day or two."""
+    return bool(36526 < np.nanmin(stamps) < 73051 and np.nanmax(stamps) - np.nanmin(stamps) < 2)
+
 
 def _unstated_unit_s(stamps: np.ndarray, rate_hz: float | None, counts_rows: bool) -> float:
     """Units lie 1000 apart, so only one gives anything like the rate of the rows, or an oximeter's."""
+    if _is_spreadsheet_date(stamps):
+        return DAY_S
     if rate_hz and counts_rows:
         return 1 / rate_hz
     step = (np.nanmax(stamps) - np.nanmin(stamps)) / len(stamps) * (rate_hz or _USUAL_RATE_HZ)

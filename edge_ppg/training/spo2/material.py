@@ -21,6 +21,7 @@ _SIMULATED_S = 60
 _ARTEFACT_TO_REST = 3.0  # in RMS, so that the wearer's own pulse is a ninth of the power at most
 _SHORTEST_ARTEFACT_S = 4
 _DUPLICATED_HB_PPG = ("106", "107")
+_SPEEDS = (0.75, 0.87, 1.0, 1.15, 1.33)
 _MOVING_G = 0.015
 _E4_COUNTS_PER_G = 64
 
@@ -37,6 +38,11 @@ class Material(NamedTuple):
     def joined(self, other: "Material") -> "Material":
         """The sources of both."""
         return Material(self.pulses + other.pulses, self.artefacts + other.artefacts)
+
+    def at_more_speeds(self) -> "Material":
+        """With each artefact slower and faster too. The recordings hold only a few people's gaits."""
+        sources = [[_resampled(wave, speed * RATE_HZ) for wave in s for speed in _SPEEDS] for s in self.artefacts]
+        return Material(self.pulses, sources)
 
 
 def in_band(wave: np.ndarray) -> np.ndarray:

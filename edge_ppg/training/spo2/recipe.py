@@ -44,10 +44,8 @@ def train_semi_synthetic(folder: Path, settings: Settings, data: Path | None) ->
     if data is None:
         unseen = simulated_material(settings.seed + 1, waves)
     else:
-        material, unseen = (
-            real_material(data, held_out=False).joined(material),
-            real_material(data, held_out=True),
-        )
+        material = real_material(data, held_out=False).at_more_speeds().joined(material)
+        unseen = real_material(data, held_out=True)
     indices = tqdm(range(settings.pairs), "making pairs", unit="pair")
     training = job.cut(training_pairs(material, settings.seed, indices))
     count = min(SCORED_PAIRS, 1 + settings.pairs // 10)
@@ -62,8 +60,7 @@ def train_semi_synthetic(folder: Path, settings: Settings, data: Path | None) ->
 def fine_tune(folder: Path, settings: Settings, recordings: Iterable[Labelled]) -> list[Row]:
     """From the shipped weights, leaving out each person in turn."""
     job = _Job(folder, settings, "the shipped weights, fine-tuned on recordings")
-    for name, network in job.networks.items():
-        load_weights(DEFAULT_WEIGHTS, name, network)
+    job.load(DEFAULT_WEIGHTS)
     plan = Plan(settings.steps, settings.seed, learning_rate=_FINE_TUNING_RATE)
     return _train_on_measured(job, job.cut(recordings), plan, lambda people: people[:, None], "each person")
 
@@ -99,7 +96,7 @@ def _train_on_measured(
         except InputError as error:
             raise InputError(f"with person {tested[0] + 1} left out, {error}") from None
         study.add_simple_methods(held_out, fitted.curve)
-        if plan.learning_rate == _FINE_TUNING_RATE:
+        if job.is_pretrained:
             job.trainer.weights = start
             study.score("before fine-tuning", job.trainer.networks, held_out, ADAPTIVE, fitted.curve)
         study.fold(_on_maxim_scale(training, fitted).joined(simulated), held_out, plan, fitted.curve)
@@ -131,9 +128,15 @@ class _Job:
         self.folder, self.settings = folder, settings
         self._recipe: dict[str, Any] = asdict(settings) | {"data": origin}
         self._run = TrainingRun(folder, "spo2", self._recipe, settings.seed)
+        self.is_pretrained = False
         self.cut = WindowCutter(Bundle.load())
         self.trainer = Trainer(len(RED_IR), CONTEXT_WIDTH)
         self.networks = {PREDICTOR: self.trainer.predictor, RECONSTRUCTOR: self.trainer.reconstructor}
+
+    def load(self, folder: Path) -> None:
+        for name, network in self.networks.items():
+            load_weights(folder, name, network)
+        self.is_pretrained = True
 
     def study(self) -> Study:
         return Study(self.trainer, self._run.scratch, self.settings)

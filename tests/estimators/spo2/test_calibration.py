@@ -8,7 +8,8 @@ LINE = Curve(0.0, -25.0, 110.0)
 FITTED = Calibration(LINE, (0.5, 0.9))
 # Users keep these files: this text must load in every later release.
 VERSION_1 = """{"format": "edge-ppg calibration", "format_version": 1,
-"curve": {"quadratic": 0.0, "linear": -25.0, "constant": 110.0}, "fitted_ratios": [0.5, 0.9], "evidence": {}}"""
+"curve": {"quadratic": 0.0, "linear": -25.0, "constant": 110.0},
+"fitted_ratios": [0.5, 0.9], "evidence": {}}"""
 
 
 @pytest.mark.parametrize("curve", [MAXIM, LINE, Curve(-10.0, -12.0, 106.0)])

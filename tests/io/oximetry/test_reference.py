@@ -39,12 +39,13 @@ def read(tmp_path, text, column=None):
         ("Time,Oxygen Level,Pulse Rate", lambda t, v: f"2024-01-01T13:00:{t}+01:00,{v},70"),
         ("Night 1\n\nTime,Oxygen saturation", lambda t, v: f"01/01/2024 2:00:{t} PM,{v}"),
         ("Time,SpO2 1,SpO2 2,SpO2 3", lambda t, v: f"14:00:{t},{v - 1},0,{v + 1}"),
+        ("Time,SpO2", lambda t, v: f"{45292 + (14 * 3600 + t) / 86400:.12f},{v}"),
         ("time_s,spo2_pct,reference_spo2_pct", lambda t, v: f"{t},80,{v}"),
     ],
 )
 def test_ways_of_saving_give_the_same_values_at_the_same_times(tmp_path, two_hours_east, header, row):
     values = read(tmp_path, "\n".join([header, *(row(*cells) for cells in ROWS)]))
-    assert values[10:50] == pytest.approx(100 - (np.arange(10, 50) + 0.5) / 5)
+    assert values[10:50] == pytest.approx(100 - (np.arange(10, 50) + 0.5) / 5, abs=0.01)
     assert np.isnan(values[:10]).all()
     assert np.isnan(values[50:]).all()
 

@@ -29,7 +29,8 @@ def write_repository(root, clock_errors_s, rates=RATES):
         (root / f"waveforms/a/{name}_ppg.hea").write_text(f"{name}_ppg 2 86 {200 * 86}{clock}\n{signals}")
         time_s = np.arange(15, 200, 0.5)
         rows = [
-            f"2021-03-04 10:{t // 60:02.0f}:{t % 60:06.3f},,38,50,{name},{pct + 1:.0f},{pct - 1:.0f},0,{bpm:.0f}"
+            f"2021-03-04 10:{t // 60:02.0f}:{t % 60:06.3f},,38,50,{name},"
+            f"{pct + 1:.0f},{pct - 1:.0f},0,{bpm:.0f}"
             for t, pct, bpm in zip(time_s, course_at(COURSE, time_s), course_at(rates, time_s), strict=True)
         ]
         header = "Timestamp,Sample,ETCO2,ScalcO2,encounter_id,dev59_SpO2,dev60_SpO2,dev64_SpO2,dev59_HR"
