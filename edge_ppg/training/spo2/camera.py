@@ -27,7 +27,8 @@ COLOURS = ("red", "ppg", "green")
 _RATE_HZ = 30
 _AS_IT_IS = Curve(0.0, 1.0, 0.0)
 _CORRECTION_UNIT_PCT = 5.0
-_STEPS = 800
+_STEPS = 500
+_LEARNING_RATE = 1e-4  # any faster, and the predictor learns to recognise its five people
 _TITLE = "uw-phone-oximetry"
 
 Convert = Callable[[keras.Model, keras.Model, Windows], Networks]
@@ -66,7 +67,12 @@ def score_camera(data: Path, bundle: Bundle, convert: Convert, steps: int = _STE
                 _TITLE, "plain ratio, red over green", np.polyval(ratio_fit, tested.plain_ratio), tested
             )
             study.add(_TITLE, "linear fit", tested.anchor[:, 0], tested)
-            study.fold(training, {_TITLE: tested}, Plan(steps, 0, curve=_AS_IT_IS), _AS_IT_IS)
+            study.fold(
+                training,
+                {_TITLE: tested},
+                Plan(steps, 0, curve=_AS_IT_IS, learning_rate=_LEARNING_RATE),
+                _AS_IT_IS,
+            )
             in_int8 = convert(trainer.predictor, trainer.reconstructor, training)
             study.score("int8", in_int8, {_TITLE: tested}, ADAPTIVE, _AS_IT_IS)
             study.score("int8, predictor alone", in_int8, {_TITLE: tested}, 0, _AS_IT_IS)

@@ -41,7 +41,9 @@ class Material(NamedTuple):
 
     def at_more_speeds(self) -> "Material":
         """With each artefact slower and faster too. The recordings hold only a few people's gaits."""
-        sources = [[_resampled(wave, speed * RATE_HZ) for wave in s for speed in _SPEEDS] for s in self.artefacts]
+        sources = [
+            [_resampled(wave, speed * RATE_HZ) for wave in s for speed in _SPEEDS] for s in self.artefacts
+        ]
         return Material(self.pulses, sources)
 
 

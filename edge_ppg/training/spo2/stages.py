@@ -127,7 +127,9 @@ class Trainer:
                 rng, rng.choice(pool, _BATCH_SIZE), done, np.array(share * plan.learning_rate, "f")
             )
 
-        run = TrainingRun(scratch.parent, scratch.name, {"steps": plan.steps}, plan.seed % 2**32)
+        run = TrainingRun(
+            scratch.parent, scratch.name, {"steps": plan.steps, "windows": len(pool)}, plan.seed
+        )
         run.fit(step, plan.steps, [*network.variables, *optimizer.variables, self._loss_totals])
 
     def _predicting(self, windows: Windows, plan: Plan, *, is_masked: bool) -> "Descend":

@@ -5,7 +5,6 @@ pytest.importorskip("tensorflow")
 
 import keras
 
-from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.estimators.spo2.curve import MAXIM
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.spo2.inference import estimate_pct
@@ -13,9 +12,10 @@ from edge_ppg.training.spo2.material import simulated_material
 from edge_ppg.training.spo2.networks import BidirectionalLstm
 from edge_ppg.training.spo2.pairs import training_pairs
 from edge_ppg.training.spo2.settings import Settings
-from edge_ppg.training.spo2.stages import Plan, Trainer, random_masks
+from edge_ppg.training.spo2.stages import Plan, random_masks
 from edge_ppg.training.spo2.study import Study
 from edge_ppg.training.spo2.windows import WindowCutter
+from tests.training.spo2.compiled import untrained
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +23,9 @@ def windows():
     return WindowCutter(Bundle.load())(training_pairs(simulated_material(0, 8), 0, range(40)))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def trainer():
-    keras.utils.set_random_seed(0)
-    return Trainer(2, CONTEXT_WIDTH)
+    return untrained()
 
 
 def test_the_unrolled_lstm_is_the_one_in_keras():
