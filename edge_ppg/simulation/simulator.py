@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS, OPTICAL_CHANNELS, check_layout
+from edge_ppg.estimators.spo2.curve import MAXIM
 from edge_ppg.simulation.heart import blood_volume, make_rhythm, systolic_peaks_s
 from edge_ppg.simulation.motion import Motion, make_motion
 from edge_ppg.simulation.noise import band_noise, drift
 from edge_ppg.simulation.scenario import Scenario, course_at
 
 _DC_COUNTS = {"green": 120e3, "green2": 100e3, "green3": 140e3, "ppg": 100e3, "red": 180e3, "ir": 220e3}
-_MAXIM_CURVE = (1.5958422, -34.6596622, 112.6898759)  # SpO2 in percent, as a quadratic in the red/IR ratio
 _OFF_WRIST_LIGHT = 0.04  # of the level on the skin
 _TAKING_OFF_S = 0.4
 
@@ -56,7 +56,7 @@ def simulate(scenario: Scenario, seed: int | np.random.Generator = 0) -> Simulat
     wander = 0.4 * breath + 0.9 * band_noise(rng, (len(time_s), 1), scenario.rate_hz, 0.03, 0.13)
     spo2_pct = course_at(scenario.spo2_pct, time_s)
     perfusion = course_at(scenario.perfusion_pct, time_s)[:, None] / 100
-    relative_pulse = {"ir": np.ones(len(time_s)), "red": _red_over_ir(spo2_pct)}
+    relative_pulse = {"ir": np.ones(len(time_s)), "red": MAXIM.ratio(spo2_pct)}
     pulse_size = perfusion * np.column_stack(
         [relative_pulse.get(name, np.full(len(time_s), 2.0)) for name in optical]
     )
@@ -118,8 +118,3 @@ def _local_mean(values: np.ndarray, width: int) -> np.ndarray:
         total = np.cumsum(np.pad(values, (width // 2 + 1, width - width // 2 - 1), mode="mean"))
         values = (total[width:] - total[:-width]) / width
     return values
-
-
-def _red_over_ir(spo2_pct: np.ndarray) -> np.ndarray:
-    a, b, c = _MAXIM_CURVE
-    return (-b - np.sqrt(b * b - 4 * a * (c - spo2_pct))) / (2 * a)
