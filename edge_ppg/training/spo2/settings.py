@@ -11,7 +11,7 @@ class Settings:
     """The defaults, with the open data sets, made the shipped weights."""
 
     seed: int = 0
-    pairs: int = 10000
-    steps: int = 15000
+    pairs: int = 7000
+    steps: int = 10000
     ablations: bool = False
     sweep: bool = False

@@ -64,8 +64,8 @@ class Trainer:
         self.networks = Networks.in_float(self.predictor, self.reconstructor)
         self._optimizers = {network: _optimizer(network) for network in (self.predictor, self.reconstructor)}
         self._loss_totals = keras.Variable(np.zeros(3, np.float32), trainable=False)
-        self._predictor_step = tf.function(self._descend_predictor, jit_compile=True)
-        self._reconstructor_step = tf.function(self._descend_reconstructor, jit_compile=True)
+        self._predictor_step = tf.function(self._descend_predictor, jit_compile=True, autograph=False)
+        self._reconstructor_step = tf.function(self._descend_reconstructor, jit_compile=True, autograph=False)
 
     @property
     def weights(self) -> Weights:
