@@ -1,5 +1,6 @@
 """Decides the SpO2, ratio and perfusion to show, or the reasons to show none."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.dsp.oximetry.frame import frame_window, pulse_height
-from edge_ppg.dsp.oximetry.window import RED_IR, OximetryWindow
+from edge_ppg.dsp.oximetry.window import RED_IR, WINDOW_S, OximetryWindow
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.estimators.heart_rate import RateEstimate
 from edge_ppg.estimators.spo2.calibration import Calibration
@@ -20,6 +21,8 @@ LIVING_RATIOS = (0.2, 1.8)
 LARGEST_EXPECTED_ERROR_PCT = 2.0
 
 _MOST_DAMAGED_S = 3
+_DOUBT_LINGERS_S = 2
+_DROWNING = 2.5  # times the RMS of the last window in which the wrist was still
 _LEAST_LEVEL_SHARE = 0.02
 _LARGEST_PULSE_RMS = 0.1  # of the DC level; a well-perfused finger reaches 0.06
 
@@ -81,10 +84,15 @@ class Spo2Estimator:
         self._predict = SparingPredictor(model)
         self._front_end = front_end
         self._calibration = calibration
+        self._doubted_s = 0
+        self._moved_s = 0
+        self._still_size = math.inf
 
     def update(self, second: np.ndarray, rate: RateEstimate) -> Oximetry:
         """Take the raw second that the front end has just had."""
         self._window.advance(second, rate.bpm)
+        if rate.is_moving:
+            self._moved_s = self._front_end.time_s
         measured = self._sensor_fault() or self._measure(rate)
         if isinstance(measured, Reason):
             return Oximetry(measured if self._calibration else Reason.UNCALIBRATED, measured, measured)
@@ -111,17 +119,24 @@ class Spo2Estimator:
             return Reason.MOTION if rate.is_moving and rate.pulse_probability > 0.1 else Reason.NO_PULSE
         if Damage.FLAT in self._window.damage[-1]:
             return Reason.CLIPPED  # with a pulse about, a flat colour is at the end of its range
-        frame = frame_window(self._window.samples())
+        frame, time_s = frame_window(self._window.samples()), self._front_end.time_s
         if frame.size > _LARGEST_PULSE_RMS:
             return Reason.DARK_LED
+        if rate.is_moving and frame.size > _DROWNING * self._still_size:
+            return Reason.MOTION  # so large a stride can pass for a clean pulse
         if frame.spreads.item() > frame.ratios.item():
             return Reason.POOR_SIGNAL  # the colours have next to nothing in common
-        correction, expected_error_pct = self._predict(self._front_end.time_s, frame, self._window.quality, rate)
+        correction, expected_error_pct = self._predict(time_s, frame, self._window.quality, rate)
         ratio = frame.ratios.item() + correction
+        if expected_error_pct > LARGEST_EXPECTED_ERROR_PCT:
+            self._doubted_s = time_s
         if not LIVING_RATIOS[0] <= ratio <= LIVING_RATIOS[1]:
             return Reason.IMPLAUSIBLE_RATIO
-        if expected_error_pct > LARGEST_EXPECTED_ERROR_PCT:
+        # In motion, a sure second between doubtful ones is too often wrong.
+        if time_s - self._doubted_s <= _DOUBT_LINGERS_S * rate.is_moving:
             return Reason.MOTION if rate.is_moving or not self._front_end.axis_count else Reason.POOR_SIGNAL
+        if time_s - self._moved_s >= WINDOW_S:
+            self._still_size = frame.size
         return ratio, 100 * pulse_height(frame)
 
 

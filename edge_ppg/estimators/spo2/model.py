@@ -84,7 +84,9 @@ class SparingPredictor:
         is_clean = not spoiled and not rate.is_moving and quality[-1] >= HIGH_QUALITY
         if not (is_clean and time_s <= self._stands_until_s and spread < self._largest_spread):
             self._last = last = self._model(frame, spoiled, rate)
-            is_slight = abs(last.correction) < _SLIGHT_CORRECTION and last.expected_error_pct < _SLIGHT_ERROR_PCT
+            is_slight = (
+                abs(last.correction) < _SLIGHT_CORRECTION and last.expected_error_pct < _SLIGHT_ERROR_PCT
+            )
             self._stands_until_s = time_s + _STANDS_S * (is_clean and is_slight)
             self._largest_spread = _SPREAD_GROWTH * spread
         return self._last
