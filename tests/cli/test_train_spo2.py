@@ -1,0 +1,71 @@
+import re
+import shlex
+
+import pytest
+from click.testing import CliRunner
+
+pytest.importorskip("tensorflow")
+
+from edge_ppg import Monitor
+from edge_ppg.cli.train import train
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.simulation import Scenario, simulate
+from edge_ppg.training.spo2 import recipe
+from export.quantize import require_int8
+from export.spo2 import with_spo2
+from tests.cli.test_calibrate import write_samples
+from tests.training.spo2.compiled import untrained
+from tests.training.spo2.test_openoximetry import write_repository
+
+
+@pytest.fixture(autouse=True)
+def one_trainer(monkeypatch):
+    monkeypatch.setattr(recipe, "Trainer", untrained)
+
+
+def train_spo2(*arguments):
+    return CliRunner().invoke(train, ["spo2", "--steps", "40", "--pairs", "10", *map(str, arguments)])
+
+
+def subject_mae(result, method):
+    assert result.exit_code == 0, result.exception
+    return float(re.findall(rf"  {method} +([\d.]+)", result.stdout)[0])
+
+
+def test_every_stage_is_reported_without_any_data(tmp_path):
+    result = train_spo2("--out", tmp_path)
+    assert max(subject_mae(result, f"stage {stage}") for stage in range(1, 5)) < 2
+    assert result.stdout.startswith("Simulated data")
+    assert shlex.split(result.stdout.splitlines()[-1])[-3:] == [
+        str(tmp_path),
+        "--out",
+        str(tmp_path / "bundle"),
+    ]
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_fine_tuning_leads_to_readings_on_the_references_scale(tmp_path):
+    logs = [write_samples(tmp_path / f"{seed}.csv", seed=seed, with_reference=True) for seed in range(2)]
+    out = tmp_path / "run"
+    result = train_spo2(*logs, "--out", out)
+    assert max(subject_mae(result, "before fine-tuning"), subject_mae(result, "stage 4")) < 1
+
+    bundle = with_spo2(Bundle.load(), out)
+    bundle.save(out)
+    assert {"LOGISTIC", "SOFTMAX"} <= set(require_int8(bundle.flatbuffers["spo2_predictor"]))
+    band = simulate(Scenario(15, spo2_pct=88))
+    last = Monitor(band.rate_hz, band.channels, out, out / "calibration.json").push(band.samples)[-1]
+    assert last.spo2_pct == pytest.approx(88, abs=1)
+    assert "never overwritten" in str(train_spo2(*logs, "--out", out).exception)
+
+
+def test_one_person_cannot_be_left_out(tmp_path):
+    log = write_samples(tmp_path / "log.csv", with_reference=True)
+    assert "at least two" in str(train_spo2(log, "--out", tmp_path / "run").exception)
+
+
+def test_openoximetry_is_trained_on_directly(tmp_path):
+    write_repository(tmp_path / "repository", [0, 0, 30])
+    result = train_spo2("--openoximetry", tmp_path / "repository", "--out", tmp_path / "run")
+    assert subject_mae(result, "stage 4") < 1.5
+    assert "every fifth person" in (tmp_path / "run/calibration.json").read_text()

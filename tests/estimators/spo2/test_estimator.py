@@ -1,0 +1,191 @@
+import tracemalloc
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edge_ppg import Monitor, Reason
+from edge_ppg.estimators.spo2.curve import MAXIM
+from edge_ppg.estimators.spo2.model import RatioModel
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
+
+FIELDS = ("spo2_pct", "spo2_ratio", "perfusion_pct")
+REST = Scenario(duration_s=40)
+RED, IR = REST.channels.index("red"), REST.channels.index("ir")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def read(scenario=REST, samples=None, seed=0, calibration="maxim", **options):
+    samples = simulate(scenario, seed).samples if samples is None else samples
+    return Monitor(scenario.rate_hz, scenario.channels, calibration=calibration, **options).push(samples)
+
+
+def values(readings, field="spo2_pct"):
+    return np.array([getattr(reading, field) for reading in readings], float)
+
+
+def reasons(readings, field="spo2_pct"):
+    return {reading.withheld.get(field) for reading in readings}
+
+
+@pytest.mark.parametrize(
+    ("spo2_pct", "perfusion_pct", "rate_hz", "bpm"),
+    [(99, 1, 100, 70), (90, 0.1, 25, 45), (80, 5, 117.3, 130), (70, 0.5, 500, 180), (60, 1, 50, 90)],
+)
+def test_a_resting_pulse_is_read_however_low(spo2_pct, perfusion_pct, rate_hz, bpm):
+    scenario = Scenario(30, rate_hz, ("red", "ir"), bpm, spo2_pct=spo2_pct, perfusion_pct=perfusion_pct)
+    readings = read(scenario)
+    assert reasons(readings[:9]) == {Reason.WARMING_UP}
+    shown = [reading for reading in readings if reading.spo2_pct]
+    assert len(shown) >= 19
+    assert np.abs(values(shown) - spo2_pct).mean() < 1
+    assert values(shown, "perfusion_pct") == pytest.approx(perfusion_pct, rel=0.3)
+
+
+def test_a_fall_is_followed_within_ten_seconds_and_never_withheld():
+    shown = values(read(replace(REST, spo2_pct=[(20, 97), (20.01, 85)])))
+    assert np.isfinite(shown[9:]).all()
+    assert shown[19] == pytest.approx(97, abs=1)
+    assert shown[29:] == pytest.approx(85, abs=1)
+
+
+def test_without_a_calibration_there_is_a_ratio_and_no_percentage():
+    readings = read(calibration=None)
+    assert reasons(readings) == {Reason.UNCALIBRATED}
+    assert values(readings[9:], "spo2_ratio") == pytest.approx(MAXIM.ratio(97), abs=0.03)
+
+
+def test_units_and_polarity_do_not_matter():
+    samples = simulate(REST).samples
+    samples[:, [RED, IR]] *= [-1e-6, -3e-6]
+    assert values(read(samples=samples)[9:]) == pytest.approx(values(read()[9:]), abs=0.3)
+
+
+def test_other_channels_give_a_reason_and_load_no_model(monkeypatch):
+    monkeypatch.setattr(RatioModel, "__init__", None)
+    readings = read(replace(REST, channels=("green", "red")))
+    assert all(reasons(readings, field) == {Reason.NO_RED_IR} for field in FIELDS)
+
+
+def test_a_bundle_without_the_models_still_gives_a_heart_rate(tmp_path):
+    shipped = Bundle.load()
+    only = [{"heart_rate": part["heart_rate"]} for part in (shipped.flatbuffers, shipped.descriptions)]
+    Bundle(shipped.filters, *only).save(tmp_path)
+    readings = read(bundle=tmp_path)
+    assert reasons(readings) == {Reason.NO_MODEL}
+    assert readings[-1].heart_rate_bpm == pytest.approx(70, abs=5)
+
+
+def test_the_reconstructor_runs_only_while_a_burst_is_in_the_window(monkeypatch):
+    calls, reconstruct = [], RatioModel.reconstruct
+    monkeypatch.setattr(RatioModel, "reconstruct", lambda *given: calls.append(1) or reconstruct(*given))
+    samples = simulate(REST).samples
+    read(samples=samples)
+    assert len(calls) <= 2  # the filters' start can look like a burst
+    calls.clear()
+    burst = 0.05 * np.hanning(200) * np.sin(np.arange(200) / 9)
+    samples[2000:2200, [RED, IR]] *= 1 + burst[:, None]
+    assert values(read(samples=samples)[9:]) == pytest.approx(97, abs=1.5)
+    assert 9 <= len(calls) <= 15
+
+
+def test_sparing_the_predictor_at_rest_hardly_changes_a_reading(monkeypatch):
+    calls, predict = [], RatioModel.__call__
+    monkeypatch.setattr(RatioModel, "__call__", lambda *given: calls.append(1) or predict(*given))
+    scenario = replace(REST, spo2_pct=[(25, 97), (40, 90)], wander_to_pulse=0.5)
+    spared = values(read(scenario)[9:])
+    assert len(calls) < 0.7 * len(spared)
+    monkeypatch.setattr("edge_ppg.estimators.spo2.model._STANDS_S", 0)
+    assert spared == pytest.approx(values(read(scenario)[9:]), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "expected"),
+    [
+        (lambda light, noise: light[:, ::-1], {Reason.IMPLAUSIBLE_RATIO}),
+        (lambda light, noise: light * [0, 1], {Reason.DARK_LED}),
+        (lambda light, noise: light * [1, 0] + 300 + noise, {Reason.DARK_LED}),
+        (lambda light, noise: light - light.mean(axis=0), {Reason.DARK_LED}),
+        (lambda light, noise: light * [1, 0] + [0, 262143], {Reason.CLIPPED}),
+        (lambda light, noise: np.minimum(light, [np.inf, np.median(light[:, 1])]), {Reason.CLIPPED}),
+        (lambda light, noise: light * [np.nan, 1], {Reason.GAP}),
+        (
+            lambda light, noise: light * [0, 1] + [2e5, 0] + 100 * noise,
+            {Reason.POOR_SIGNAL, Reason.IMPLAUSIBLE_RATIO},
+        ),
+        (lambda light, noise: 2e5 + 100 * noise, {Reason.POOR_SIGNAL}),
+    ],
+    ids=["swapped", "off", "ambient only", "no DC", "saturated", "clipped", "lost", "red noise", "all noise"],
+)
+def test_a_faulty_colour_is_named_while_green_has_a_pulse(spoil, expected):
+    samples = simulate(replace(REST, wander_to_pulse=0.1)).samples
+    noise = np.random.default_rng(0).standard_normal((len(samples), 2))
+    samples[:, [RED, IR]] = spoil(samples[:, [RED, IR]], noise)
+    readings = read(samples=samples)[10:]
+    assert all(reasons(readings, field) <= expected for field in FIELDS)
+
+
+def test_values_go_with_the_band_and_come_back_with_it():
+    readings = read(replace(REST, duration_s=70, off_wrist_s=[(20, 40)]))
+    shown = values(readings)
+    assert np.isnan(shown[24:40]).all()
+    assert Reason.NO_PULSE in reasons(readings[24:40])
+    assert np.isfinite(shown[55:]).all()
+    assert np.nanmax(np.abs(shown - 97)) < 3
+
+
+def test_a_change_of_led_drive_is_ridden_over():
+    samples = simulate(REST).samples
+    samples[2050:, RED] *= 1.5
+    shown = values(read(samples=samples)[9:])
+    assert np.isfinite(shown).mean() > 0.8
+    assert np.nanmax(np.abs(shown - 97)) < 2
+
+
+@pytest.mark.parametrize("movement", [Gait(0, 60, artefact_to_pulse=8), Gestures(0, 60, 0.5, 10, 1)])
+def test_overwhelming_motion_is_withheld_rather_than_read_wrong(movement):
+    runs = [read(replace(REST, duration_s=60, movements=[movement]), seed=seed)[9:] for seed in range(5)]
+    assert np.mean([np.abs(values(run) - 97) > 5 for run in runs]) < 0.1
+    assert Reason.MOTION in reasons(runs[0])
+
+
+def test_a_stride_far_larger_than_the_resting_pulse_is_never_read():
+    for seed in range(5):
+        run = read(replace(REST, duration_s=60, movements=[Gait(20, 60, artefact_to_pulse=10)]), seed=seed)
+        assert np.isnan(values(run[31:58])).all()
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from([20, 25.6, 100]),
+    st.lists(st.floats(0, 1), max_size=50),
+    st.lists(
+        st.tuples(st.floats(0, 1), st.integers(1, 200), st.sampled_from([RED, IR]), st.floats()), max_size=3
+    ),
+)
+def test_any_damage_gives_a_value_or_a_reason_whatever_the_chunking(rate_hz, cuts, damage):
+    scenario = replace(REST, duration_s=25, rate_hz=rate_hz)
+    samples = simulate(scenario).samples
+    for place, length, column, value in damage:
+        samples[int(place * len(samples)) :][:length, column] = value
+    monitor = Monitor(rate_hz, scenario.channels, calibration="maxim")
+    edges = [0, *sorted(int(cut * len(samples)) for cut in cuts), len(samples)]
+    readings = [reading for start, end in pairwise(edges) for reading in monitor.push(samples[start:end])]
+    assert readings == read(scenario, samples)
+    for field in FIELDS:
+        assert np.isfinite(values(readings, field)).tolist() == [field not in r.withheld for r in readings]
+
+
+def test_memory_does_not_grow():
+    samples = simulate(replace(REST, movements=[Gestures(0, 40)], variability=0)).samples
+    monitor, sizes = Monitor(REST.rate_hz, REST.channels), []
+    tracemalloc.start()
+    for _ in range(7):
+        monitor.push(samples)
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[-1] - sizes[2] < 100_000
