@@ -86,7 +86,9 @@ class ReferenceTable:
         if clock is None:
             return 0.0
         first_utc = clock.dates.utc(first_s) if clock.dates else unix_utc(first_s)
-        if first_utc is None and not self._tells_time_of_day(clock, first_s):
+        if _is_spreadsheet_date(self._layout.values[:, clock.index]):
+            first_utc = None  # in seconds, it would pass for a Unix time
+        elif first_utc is None and not self._tells_time_of_day(clock, first_s):
             return 0.0
         if start_utc is None:
             log.warning(f"the recording has no clock, so it is taken to start with {self.name}; see --offset")
@@ -101,14 +103,15 @@ class ReferenceTable:
     def _tells_time_of_day(self, clock: ClockColumn, first_s: float) -> bool:
         """As opposed to a stopwatch's time."""
         if clock.dates is None:
-            return _is_spreadsheet_date(self._layout.values[:, clock.index])
+            return False
         stamp = next(filter(None, (match_date_time(row[clock.index]) for row in self._layout.first_rows)))
         return bool(stamp["date"] or stamp["half"]) or first_s >= _HOUR_S
 
 
 def _is_spreadsheet_date(stamps: np.ndarray) -> bool:
     """Days since 1900, of this century, within a day or two."""
-    return bool(36526 < np.nanmin(stamps) < 73051 and np.nanmax(stamps) - np.nanmin(stamps) < 2)
+    first, last = np.fmin.reduce(stamps), np.fmax.reduce(stamps)
+    return bool(36526 < first < 73051 and last - first < 2)
 
 
 def _unstated_unit_s(stamps: np.ndarray, rate_hz: float | None, counts_rows: bool) -> float:
