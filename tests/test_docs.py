@@ -12,7 +12,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/readings.md", "docs/training.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/readings.md", "docs/spo2.md", "docs/training.md"])
 def test_python_examples_run(name, capsys):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.DOTALL):
         exec(example, {})
