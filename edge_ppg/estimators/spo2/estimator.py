@@ -131,7 +131,7 @@ class Spo2Estimator:
         if expected_error_pct > LARGEST_EXPECTED_ERROR_PCT:
             self._doubted_s = time_s
         if not LIVING_RATIOS[0] <= ratio <= LIVING_RATIOS[1]:
-            return Reason.IMPLAUSIBLE_RATIO
+            return Reason.MOTION if rate.is_moving else Reason.IMPLAUSIBLE_RATIO
         # In motion, a sure second between doubtful ones is too often wrong.
         if time_s - self._doubted_s <= _DOUBT_LINGERS_S * rate.is_moving:
             return Reason.MOTION if rate.is_moving or not self._front_end.axis_count else Reason.POOR_SIGNAL
