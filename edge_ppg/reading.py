@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from edge_ppg.forecast_beat import ForecastBeat
+
 
 class Reason(StrEnum):
     """Why a value is withheld."""
@@ -15,6 +17,9 @@ class Reason(StrEnum):
     CLIPPED = "clipped"
     MOTION = "motion"
     POOR_SIGNAL = "poor_signal"
+    IRREGULAR = "irregular"
+    UNCLEAR_BREATHING = "unclear_breathing"
+    NO_MODEL = "no_model"
 
     @property
     def explanation(self) -> str:
@@ -29,6 +34,9 @@ _EXPLANATIONS = {
     Reason.CLIPPED: "the sensor is at the end of its range",
     Reason.MOTION: "too much movement",
     Reason.POOR_SIGNAL: "the pulse is too unclear",
+    Reason.IRREGULAR: "the beats are too irregular",
+    Reason.UNCLEAR_BREATHING: "breathing does not show clearly in the pulse",
+    Reason.NO_MODEL: "the bundle has no model for this",
 }
 
 
@@ -44,6 +52,8 @@ class Reading:
     quality: float
     withheld: dict[str, Reason] = field(default_factory=dict)
     time_utc: datetime | None = None
+    breaths_per_min: float | None = None
+    forecast: list[ForecastBeat] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The reading as plain JSON types. `time_utc` is present only if the source has a clock."""
@@ -56,5 +66,7 @@ class Reading:
             "rmssd_ms": self.rmssd_ms,
             "sdnn_ms": self.sdnn_ms,
             "quality": self.quality,
+            "breaths_per_min": self.breaths_per_min,
+            "forecast": None if self.forecast is None else [beat._asdict() for beat in self.forecast],
             "withheld": {name: reason.value for name, reason in self.withheld.items()},
         }

@@ -28,10 +28,10 @@ def main(tables: tuple[str, ...], data: Path, bundle: Path | None) -> None:
             if name == "beats" and not HAS_SLEEPECG:
                 click.echo(f"Skipped. {MissingExtraError('Finding the R peaks', 'peers')}")
             else:
-                click.echo(_markdown(list(TABLES[name](data, bundle))))
+                click.echo(markdown(list(TABLES[name](data, bundle))))
 
 
-def _markdown(rows: list[Row]) -> str:
+def markdown(rows: list[Row]) -> str:
     names = list(dict.fromkeys(name for row in rows for name in row))
     widths = {name: max(len(name), *(len(row.get(name, "")) for row in rows)) for name in names}
     lines = [{name: name for name in names}, {name: "-" * widths[name] for name in names}, *rows]

@@ -31,11 +31,16 @@ class BeatScore(NamedTuple):
     """Their share of the reference's intervals."""
 
 
+def carried_over(shown: np.ndarray, first: float) -> np.ndarray:
+    """Each NaN replaced by the last value shown, or by `first` if there has been none."""
+    last_shown = np.maximum.accumulate(np.where(np.isfinite(shown), np.arange(len(shown)), -1))
+    return np.where(last_shown >= 0, shown[last_shown], first)
+
+
 def score_rates(shown_bpm: np.ndarray, window_end_s: np.ndarray, reference_bpm: np.ndarray) -> RateScore:
     """`shown_bpm` has a value for each second from 1, NaN where it was withheld."""
     is_shown = np.isfinite(shown_bpm)
-    last_shown = np.maximum.accumulate(np.where(is_shown, np.arange(len(shown_bpm)), -1))
-    carried_bpm = np.where(last_shown >= 0, shown_bpm[last_shown], TRAINING_MEAN_BPM)
+    carried_bpm = carried_over(shown_bpm, TRAINING_MEAN_BPM)
     scored = np.minimum(window_end_s, len(shown_bpm)) - 1
     error_bpm = np.abs(carried_bpm[scored] - reference_bpm)
     far_off = np.sum((error_bpm > FAR_OFF_BPM) & is_shown[scored]) / max(1, is_shown[scored].sum())

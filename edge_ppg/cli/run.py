@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,23 @@ def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[s
     return columns
 
 
+def file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--rate` and `--channel`."""
+    rate = click.option(
+        "--rate", "rate_hz", type=float, metavar="HZ", help="Sample rate, if the file does not give it."
+    )
+    channel = click.option(
+        "--channel",
+        "columns",
+        multiple=True,
+        callback=_parse_columns,
+        metavar="NAME=COLUMN",
+        help="Read a channel from the column with this name or number; repeat for each. "
+        f"Names: {', '.join(CHANNELS)}, time.",
+    )
+    return rate(channel(command))
+
+
 @click.command()
 @click.argument("source_names", metavar="SOURCE", nargs=-1, required=True)
 @click.option(
@@ -40,18 +58,7 @@ def _parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[s
     help="Write every reading in this format. A pipe or a file gets jsonl by default.",
 )
 @click.option("--seconds", type=click.IntRange(min=1), metavar="N", help="Stop after N seconds of signal.")
-@click.option(
-    "--rate", "rate_hz", type=float, metavar="HZ", help="Sample rate, if the file does not give it."
-)
-@click.option(
-    "--channel",
-    "columns",
-    multiple=True,
-    callback=_parse_columns,
-    metavar="NAME=COLUMN",
-    help="Read a channel from the column with this name or number; repeat for each. "
-    f"Names: {', '.join(CHANNELS)}, time.",
-)
+@file_options
 @click.option("--bundle", type=Path, metavar="DIR", help="Use these models instead of the built-in ones.")
 @run_options
 @stoppable()

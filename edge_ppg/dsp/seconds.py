@@ -4,11 +4,27 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from edge_ppg.errors import InputError
 
 
 def samples_before(time_s: int, rate_hz: float) -> int:
     """How many samples, the first being at time zero, precede a whole second."""
     return math.ceil(time_s * rate_hz - 1e-6)  # 10 x 25.6 must be 256, whatever the rounding
+
+
+def as_block(samples: ArrayLike, width: int) -> np.ndarray:
+    """A caller's samples as floats of shape (n, width). A single channel may come as a flat array."""
+    try:
+        block = np.asarray(samples, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"samples must be rows of {width} numbers: {error}") from error
+    if block.shape[1:] == (width,):
+        return block
+    if block.ndim != 1 or (width > 1 and len(block)):
+        raise InputError(f"samples must have shape (n, {width}), a column per channel, not {block.shape}")
+    return block.reshape(-1, width)
 
 
 class SecondCollector:

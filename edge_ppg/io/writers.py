@@ -47,7 +47,11 @@ WRITERS: dict[str, Callable[[TextIO], Writer]] = {"jsonl": JsonLinesWriter, "csv
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list):
-        return " ".join(map(str, value))
+        return (
+            "; ".join(map(_cell, value))
+            if value and isinstance(value[0], dict)
+            else " ".join(map(str, value))
+        )
     if isinstance(value, dict):
         return " ".join(f"{key}={item}" for key, item in value.items())
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):

@@ -28,9 +28,9 @@ def test_json_lines_read_back_as_the_records():
 
 def test_csv_has_one_header_and_empty_cells_for_withheld_values():
     assert written(CsvWriter, RECORDS) == (
-        "time_s,heart_rate_bpm,beats_s,rmssd_ms,sdnn_ms,quality,withheld\n"
-        "9,61.5,7.25 8.2,,,0.9,rmssd_ms=warming_up sdnn_ms=warming_up\n"
-        "10,62.0,,31.0,40.5,1.0,\n"
+        "time_s,heart_rate_bpm,beats_s,rmssd_ms,sdnn_ms,quality,breaths_per_min,forecast,withheld\n"
+        "9,61.5,7.25 8.2,,,0.9,,,rmssd_ms=warming_up sdnn_ms=warming_up\n"
+        "10,62.0,,31.0,40.5,1.0,,,\n"
     )
 
 
