@@ -1,0 +1,78 @@
+"""Breaths a minute over the last 32 s, and the rules for showing it."""
+
+from collections import deque
+
+import numpy as np
+
+from edge_ppg.dsp.breath_features import (
+    BREATH_FEATURE_COUNT,
+    BREATH_WINDOW_S,
+    CANDIDATES_PER_MIN,
+    BreathFeatures,
+    middle_rate,
+)
+from edge_ppg.dsp.encoder_input import EncoderInput
+from edge_ppg.errors import BundleError
+from edge_ppg.estimators.forecast import pulse_obstacle
+from edge_ppg.reading import Reason
+from edge_ppg.runtime.int8_model import Int8Model
+
+MIN_PER_MIN, MAX_PER_MIN = 5.0, 45.0
+_LEAST_CONFIDENCE = 0.5
+_MOST_DOUBTED_S = 12  # of the window. The heart rate's own warm-up takes seven
+_NO_SIGNAL = (Reason.NO_PULSE, Reason.GAP)
+_NEWEST_WEIGHT = 0.5
+
+
+class BreathEstimator:
+    """Runs the network every other second, and averages its last few beliefs."""
+
+    def __init__(self, encoder_input: EncoderInput, model: Int8Model | None) -> None:
+        shape = (1, len(CANDIDATES_PER_MIN), BREATH_FEATURE_COUNT)
+        if model is not None and model.input_shapes != {"evidence": shape}:
+            raise BundleError(f"the bundle's breathing model takes other inputs: {model.input_shapes}")
+        self._input, self._model = encoder_input, model
+        self._estimate: float | Reason
+        self._restart()
+
+    def update(self, heart_rate: float | Reason, *, is_moving: bool = False) -> float | Reason:
+        """Call after the encoder's input has taken in the newest second. The rate, or why it is withheld."""
+        if self._model is None:
+            return Reason.NO_MODEL
+        if self._input.wave.age_s == 1:
+            self._restart()
+        obstacle = pulse_obstacle(self._input.history, heart_rate)
+        if is_moving and obstacle not in _NO_SIGNAL:
+            obstacle = Reason.MOTION  # steps beat against the pulse, at rates that pass for breathing
+        self._obstacles.append(obstacle)
+        if self._features.advance():
+            self._estimate = self._run(self._model)
+        if obstacle in _NO_SIGNAL:
+            return obstacle
+        if self._input.wave.age_s < BREATH_WINDOW_S:
+            return Reason.WARMING_UP
+        if self._obstacles.count(None) < BREATH_WINDOW_S - _MOST_DOUBTED_S:
+            return max(filter(None, dict.fromkeys(self._obstacles)), key=self._obstacles.count)
+        return self._estimate
+
+    def _restart(self) -> None:
+        self._features = BreathFeatures(self._input.wave, self._input.history)
+        self._obstacles: deque[Reason | None] = deque(maxlen=BREATH_WINDOW_S)
+        self._belief: np.ndarray | None = None
+        self._estimate = Reason.WARMING_UP
+
+    def _run(self, model: Int8Model) -> float | Reason:
+        features = self._features()
+        if features is None:
+            self._belief = None
+            return Reason.POOR_SIGNAL
+        logits = model(evidence=features[None])["rate_logits"][0]
+        belief = np.exp(logits - np.maximum.reduce(logits))
+        belief /= np.add.reduce(belief)
+        self._belief = (
+            belief if self._belief is None else self._belief + _NEWEST_WEIGHT * (belief - self._belief)
+        )
+        per_min, confidence = middle_rate(self._belief)
+        if confidence < _LEAST_CONFIDENCE or not MIN_PER_MIN - 0.5 <= per_min <= MAX_PER_MIN + 1:
+            return Reason.UNCLEAR_BREATHING
+        return min(MAX_PER_MIN, max(MIN_PER_MIN, per_min))
