@@ -1,0 +1,1 @@
+"""The causal encoder and its forecast head."""

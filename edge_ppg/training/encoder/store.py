@@ -1,0 +1,90 @@
+"""The examples of a whole corpus on disk, from which training draws windows without loading it."""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from edge_ppg.dsp.front_end import Filters
+from edge_ppg.errors import InputError
+from edge_ppg.io.source import SampleSource
+from edge_ppg.training.breathing.simulated import RATE_HZ, simulate_breather
+from edge_ppg.training.corpus import Recording, Split, in_memory
+from edge_ppg.training.encoder.examples import SECOND, stretches
+
+log = logging.getLogger(__name__)
+
+SIMULATED_S = 240
+_SHORTEST_STRETCH_S = 20
+
+
+class Stretch(NamedTuple):
+    """Consecutive seconds without a restart."""
+
+    source: str
+    person: str
+    split: str
+    start: int
+    length: int
+
+
+def simulated_corpus(seed: int, count: int) -> list[Recording]:
+    """Each recording is another person."""
+
+    def simulate(index: int) -> SampleSource:
+        return in_memory(
+            RATE_HZ, simulate_breather(np.random.default_rng((seed, index)), SIMULATED_S).samples
+        )
+
+    return [
+        Recording("simulated", str(index), str(index), partial(simulate, index)) for index in range(count)
+    ]
+
+
+class Store:
+    """Built in `folder` on first use. A build that was interrupted goes on from its last whole recording."""
+
+    def __init__(self, folder: Path, recordings: Sequence[Recording], filters: Filters) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        seconds_path, index_path = folder / "seconds.bin", folder / "stretches.jsonl"
+        lines = index_path.read_text().splitlines() if index_path.exists() else []
+        self.stretches = [Stretch(*entry) for line in lines for entry in json.loads(line)]
+        with seconds_path.open("ab") as seconds_file, index_path.open("a") as index_file:
+            count = sum(stretch.length for stretch in self.stretches)
+            seconds_file.truncate(count * SECOND.itemsize)
+            for recording in tqdm(recordings[len(lines) :], "reading", unit="recording"):
+                added = []
+                for seconds in _usable_stretches(recording, filters):
+                    seconds_file.write(seconds.tobytes())
+                    added.append(
+                        Stretch(recording.source, recording.person, recording.split, count, len(seconds))
+                    )
+                    count += len(seconds)
+                seconds_file.flush()
+                print(json.dumps(added), file=index_file, flush=True)
+                self.stretches += added
+        if not self.of(Split.TRAIN):
+            raise InputError(f"no recording to train on holds {_SHORTEST_STRETCH_S} s of unbroken signal")
+        self._seconds = np.memmap(seconds_path, SECOND, "r")
+
+    def of(self, split: Split) -> list[Stretch]:
+        """The stretches of the people in one part of the split."""
+        return [stretch for stretch in self.stretches if stretch.split == split]
+
+    def seconds(self, stretch: Stretch) -> np.ndarray:
+        """A view of the file."""
+        return np.asarray(self._seconds[stretch.start : stretch.start + stretch.length])
+
+
+def _usable_stretches(recording: Recording, filters: Filters) -> Iterator[np.ndarray]:
+    try:
+        for seconds in stretches(recording.open(), filters, recording.r_peaks_s):
+            if len(seconds) >= _SHORTEST_STRETCH_S:
+                yield seconds
+    except InputError as error:
+        log.warning("skipping what is left of %s: %s", recording.name, error)

@@ -1,0 +1,90 @@
+"""Exports the encoder's single step. Calibration and the check both use simulation, so no data is needed."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from edge_ppg.dsp.encoder_input import STEPS_PER_UNIT
+from edge_ppg.dsp.front_end import Filters
+from edge_ppg.errors import BundleError
+from edge_ppg.estimators.encoder import require_patch_format
+from edge_ppg.runtime.step_model import StepModel
+from edge_ppg.training.encoder.examples import stretches
+from edge_ppg.training.encoder.network import MEMORY_SHAPE, build_network
+from edge_ppg.training.encoder.playback import play, play_int8
+from edge_ppg.training.encoder.store import simulated_corpus
+from edge_ppg.training.weights import load_weights
+from export.quantize import Example, ExportError, quantize, require_int8
+
+_SEED = 2**31  # apart from any seed that a person would train with
+_CALIBRATION_RECORDINGS = 24
+_CHECK_RECORDINGS = 8
+_CALIBRATION_STEP_S = 6
+_BLOCK_S = 60
+_AGREEMENT_SPREADS = 0.25
+_LEAST_AGREEMENT = 0.95
+
+
+def export_encoder(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict[str, Any]]:
+    """Return the checked int8 model, its description for the manifest, and the filters that it needs."""
+    network, single = build_network(_BLOCK_S), build_network(1, batch_size=1)
+    saved = load_weights(weights_folder, "encoder", network)
+    single.set_weights(network.get_weights())
+    filters = Filters.from_sections(saved["filters"])
+    corpus = simulated_corpus(_SEED, _CALIBRATION_RECORDINGS + _CHECK_RECORDINGS)
+    patches = [max(stretches(recording.open(), filters), key=len)["patch"] for recording in corpus]
+    calibration, check = patches[:_CALIBRATION_RECORDINGS], patches[_CALIBRATION_RECORDINGS:]
+
+    flatbuffer = quantize(
+        with_listed_inputs(single, "embedding", "forecast", "next_memory"),
+        _steps(calibration, play(network, calibration, "memory_rows")),
+    )
+    ops = require_int8(flatbuffer)
+    try:
+        model = StepModel(flatbuffer)
+        require_patch_format(model)
+    except BundleError as error:
+        raise ExportError(str(error)) from error
+
+    in_float = np.concatenate(play(network, check, "forecast"))
+    in_int8 = np.concatenate(play_int8(model, check, "forecast"))
+    agreement = float(np.mean(np.abs(in_float - in_int8) <= _AGREEMENT_SPREADS))
+    if agreement < _LEAST_AGREEMENT:
+        raise ExportError(
+            f"{agreement:.1%} of int8 forecasts are within {_AGREEMENT_SPREADS:g} spreads of the float ones, "
+            f"and {_LEAST_AGREEMENT:.0%} is required"
+        )
+    description = {
+        "inputs": model.input_shapes,
+        "ops": ops,
+        "parameters": network.count_params(),
+        "agreement_with_float": round(agreement, 4),
+        "training": saved["training"],
+    }
+    return flatbuffer, description, saved["filters"]
+
+
+def with_listed_inputs(network: keras.Model, *outputs: str) -> keras.Model:
+    """The network with some of its outputs. The converter cannot call one that takes a dictionary of two."""
+    return keras.Model(list(network.input.values()), {name: network.output[name] for name in outputs})
+
+
+def _steps(patches: list[np.ndarray], rows: list[np.ndarray]) -> list[Example]:
+    """Steps with their true memory, and one more that pins the two input ranges.
+
+    The converter gives a concatenation and its inputs one range. Once the memory has been shown the extremes
+    of every row, that is the range of the next memory too.
+    """
+    examples = []
+    for stretch, own_rows in zip(patches, rows, strict=True):
+        memory = np.concatenate([np.zeros(MEMORY_SHAPE, np.float32), own_rows])
+        for second in range(0, len(stretch), _CALIBRATION_STEP_S):
+            patch = stretch[None, None, second] * np.float32(1 / STEPS_PER_UNIT)
+            examples.append({"patches": patch, "memory": memory[None, second : second + MEMORY_SHAPE[0]]})
+    widest = {name: values.copy() for name, values in examples[-1].items()}
+    widest["patches"][0, 0, :2] = -128 / STEPS_PER_UNIT, 127 / STEPS_PER_UNIT
+    every_row = np.concatenate(rows)
+    widest["memory"][0, :2] = 1.05 * every_row.min(axis=0), 1.05 * every_row.max(axis=0)
+    return [*examples, widest]
