@@ -61,7 +61,7 @@ class BreathFeatures:
     """For one stretch between restarts. Beats enter the spectra at their own times, without resampling."""
 
     def __init__(self, wave: UprightWave, history: BeatHistory) -> None:
-        self._wave, self._history = wave, history
+        self.wave, self.history = wave, history
         self._baseline = RingBuffer(1, _BASELINE_LENGTH)
         self._phasors = np.zeros((_SERIES, _AT_TICKS.shape[1]), np.float32)
         self._steps = 0
@@ -73,12 +73,12 @@ class BreathFeatures:
 
     def advance(self) -> bool:
         """Take in the wave's newest second, and say whether a new estimate is due."""
-        self._baseline.append(self._wave.samples.dot(_BASELINE_MEANS)[None])
-        return self._wave.age_s % BREATH_STEP_S == 0 and self._wave.age_s >= BREATH_WINDOW_S - BREATH_STEP_S
+        self._baseline.append(self.wave.samples.dot(_BASELINE_MEANS)[None])
+        return self.wave.age_s % BREATH_STEP_S == 0 and self.wave.age_s >= BREATH_WINDOW_S - BREATH_STEP_S
 
     def __call__(self) -> np.ndarray | None:
         """Features from 0 to 1, of shape (candidates, BREATH_FEATURE_COUNT). None with too few beats."""
-        history, time_s = self._history, self._wave.front_end.time_s
+        history, time_s = self.history, self.wave.front_end.time_s
         ticks = []
         for peak_s in islice(reversed(history.peaks_s), 4 * BREATH_WINDOW_S):
             if time_s - peak_s > BREATH_WINDOW_S:
@@ -113,9 +113,9 @@ class BreathFeatures:
         )
         return self._rows.T
 
-    def summed_spectrum(self) -> np.ndarray:
-        """Of the last features: each series' power over the window and in its running mean, added up."""
-        return (self._spectra[:: len(_TAPER_SPANS)] ** 2 + self._remembered**2).sum(axis=0)
+    def power_spectra(self) -> np.ndarray:
+        """Of the last features: per series, the power over the window plus that of its running mean."""
+        return self._spectra[:: len(_TAPER_SPANS)] ** 2 + self._remembered**2
 
 
 def middle_rate(probabilities: np.ndarray) -> tuple[float, float]:

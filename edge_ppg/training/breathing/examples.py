@@ -1,6 +1,6 @@
 """Windows of breathing features, made by the same code as on the device, each with the rate counted in it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,17 +59,23 @@ def bidmc_windows(
     return np.concatenate(parts)
 
 
-def _windows(source: SampleSource, annotations_s: Sequence[np.ndarray], filters: Filters) -> np.ndarray:
-    end_s, kept = [], []
+def breath_features(
+    source: SampleSource, filters: Filters
+) -> Iterator[tuple[BreathFeatures, np.ndarray | None]]:
+    """For each second, the feature maker and what it made, if that was due."""
     for wave in follow(source, filters):
         if wave.age_s == 1:
-            history = BeatHistory()
-            describe = BreathFeatures(wave, history)
-        history.update(wave.peaks)
-        features = describe() if describe.advance() else None
-        if features is not None and wave.age_s % _KEPT_STEP_S == 0:
-            end_s.append(wave.front_end.time_s)
-            kept.append(np.rint(features * FEATURE_STEPS))
+            features = BreathFeatures(wave, BeatHistory())
+        features.history.update(wave.peaks)
+        yield features, features() if features.advance() else None
+
+
+def _windows(source: SampleSource, annotations_s: Sequence[np.ndarray], filters: Filters) -> np.ndarray:
+    end_s, kept = [], []
+    for features, evidence in breath_features(source, filters):
+        if evidence is not None and features.wave.age_s % _KEPT_STEP_S == 0:
+            end_s.append(features.wave.front_end.time_s)
+            kept.append(np.rint(evidence * FEATURE_STEPS))
     windows = np.zeros(len(kept), WINDOW)
     if kept:
         windows["features"], windows["per_min"] = kept, counted_per_min(annotations_s, np.array(end_s))

@@ -8,5 +8,5 @@ class Settings:
     """The defaults made the shipped weights."""
 
     seed: int = 0
-    episodes: int = 6000
-    steps: int = 12000
+    episodes: int = 7000
+    steps: int = 10000

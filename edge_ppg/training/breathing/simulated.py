@@ -32,10 +32,12 @@ def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
     control_s = np.arange(-_LEAD_S, duration_s + _LEAD_S, 1 / _CONTROL_RATE_HZ)
     breaths_s, lung, breath_hz = _breathe(rng, control_s)
     is_healthy = rng.random() < 0.55
+    # Some pulses show no breathing, and some are a signal generator's: neither may give a confident rate.
+    shows_breathing, liveliness = (1.0, 1.0) if rng.random() < 0.94 else (0.0, rng.choice([0.0, 1.0]))
 
     def breathing(low: float, high: float, corner_hz: float) -> np.ndarray:
         """Slow breaths move the circulation more than fast ones."""
-        moved = lung / np.hypot(1, breath_hz / corner_hz)
+        moved = shows_breathing * lung / np.hypot(1, breath_hz / corner_hz)
         lagged = np.interp(control_s - rng.uniform(0, 2), control_s, moved + rng.normal(0, 0.12) * moved**2)
         return (
             log_uniform(rng, low, high)
@@ -50,10 +52,9 @@ def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
     mayer = noise(0.85 * mayer_hz, 1.1 * mayer_hz, 4) * log_uniform(rng, 0.2, 1.2)
 
     def vascular(low: float, high: float) -> np.ndarray:
+        size = liveliness * log_uniform(rng, low, high)
         lagged = np.interp(control_s - rng.uniform(0, 4), control_s, mayer)
-        return log_uniform(rng, low, high) * (
-            lagged + noise(0.01, rng.uniform(0.03, 0.09), rng.uniform(1, 2.5))
-        )
+        return size * (lagged + noise(0.01, rng.uniform(0.03, 0.09), rng.uniform(1, 2.5)))
 
     mean_bpm = max(
         rng.uniform(45, 95) if rng.random() < 0.7 else rng.uniform(80, 160), 110 * breath_hz.mean()
@@ -66,10 +67,10 @@ def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
     beats_done = np.cumsum(mean_bpm / 60 * np.exp(log_rate)) / _CONTROL_RATE_HZ
     beat_number = _beat_numbers(rng, beats_done[-1])
     onset_s = np.interp(beat_number, beats_done, control_s)
-    onset_s += log_uniform(rng, 0.0005, 0.008) * rng.standard_normal(len(onset_s))
+    onset_s += liveliness * log_uniform(rng, 0.0005, 0.008) * rng.standard_normal(len(onset_s))
 
     def per_beat(course: np.ndarray, low: float, high: float) -> np.ndarray:
-        scatter = log_uniform(rng, low, high) * rng.standard_normal(len(onset_s))
+        scatter = liveliness * log_uniform(rng, low, high) * rng.standard_normal(len(onset_s))
         return np.exp(np.interp(onset_s, control_s, course) + scatter)
 
     vasomotion = (0.03, 0.2) if is_healthy else (0.005, 0.08)
@@ -84,7 +85,7 @@ def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
     pulse = blood_volume(rhythm, random_scenario(rng, 1).shape, time_s)
     baseline = rng.choice([-1, 1]) * breathing(0.03, 1.0, 0.3) + vascular(*(12 * size for size in vasomotion))
     disturbance = np.interp(time_s, control_s, baseline)
-    disturbance += log_uniform(rng, 0.003, 0.12) * rng.standard_normal(len(time_s))
+    disturbance += log_uniform(rng, 0.001, 0.12) * rng.standard_normal(len(time_s))
     if rng.random() < 0.3:
         twitches = Gestures(0, duration_s, 0.1, log_uniform(rng, 0.3, 5), log_uniform(rng, 0.02, 0.3))
         disturbance += make_motion(twitches, time_s, RATE_HZ, 1, rng).artefact[:, 0]

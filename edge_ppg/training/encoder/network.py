@@ -21,7 +21,6 @@ _MEMORY_WIDTH = 24
 MEMORY_SHAPE = (BAND_S - 1, (_LAYERS + 1) * _MEMORY_WIDTH)
 """What earlier seconds leave for each layer and for the registers. All zero at a restart."""
 _CONTEXT_DROPOUT = 0.3
-_HEAD_DROPOUT = 0.0
 _HIDDEN = -1e9  # outside the band. A single step has no such positions, so int8 never meets it
 
 Tensors = dict[str, tf.Tensor]
@@ -106,7 +105,7 @@ def build_network(
     conditioned = HorizonEmbedding()(dense(linear, 2 * HEAD_WIDTH)) + ops.reshape(
         context, (-1, 1, 2 * HEAD_WIDTH)
     )
-    hidden = dense(layers.Dropout(_HEAD_DROPOUT)(ops.relu(conditioned)), HEAD_WIDTH, 1.4, relu=True)
+    hidden = dense(ops.relu(conditioned), HEAD_WIDTH, 1.4, relu=True)
     # The head says how far to trust each running linear fit, and adds what they cannot see.
     trusted = linear * dense(hidden, FITS * len(DESCRIPTORS), 0.1)
     forecast = (

@@ -11,11 +11,11 @@ class Settings:
     """The defaults made the shipped weights."""
 
     seed: int = 0
-    steps: int = 12000
+    steps: int = 8000
     simulated: int = 900
     speeds: tuple[float, ...] = (0.84, 1.16)
     """Each training recording is also played at these speeds."""
-    objectives: tuple[str, ...] = ("forecast", "scaffolds", "contrast")
+    objectives: tuple[str, ...] = ("forecast", "tokens", "scaffolds", "contrast")
     """Without "forecast", the head is still trained, but on an encoder that it cannot change."""
     has_curriculum: bool = True
     shuffles_targets: bool = False
