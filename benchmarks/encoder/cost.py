@@ -1,0 +1,93 @@
+"""The CPU time of a step, beside re-encoding the window and beside NeuroKit2."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy.peers import HAS_NEUROKIT
+from benchmarks.encoder.subject import Subject
+from benchmarks.latency.contestants import WindowedNeuroKit
+from benchmarks.latency.timing import Contestant, cpu_ms, time_in_turns
+from benchmarks.latency.workload import HEADLINE
+from edge_ppg.dsp.encoder_input import STEPS_PER_UNIT
+from edge_ppg.dsp.front_end import FrontEnd
+from edge_ppg.errors import MissingExtraError
+from edge_ppg.estimators.breathing import BreathEstimator
+from edge_ppg.estimators.encoder import Encoder, load_encoder
+from edge_ppg.estimators.forecast import decode_forecast, forecast_beats
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.simulation import Scenario, simulate
+from edge_ppg.training.corpus import in_memory
+from edge_ppg.training.encoder.network import BAND_S, MEMORY_SHAPE
+from export.encoder import with_listed_inputs
+from export.quantize import quantize
+
+_TIMED_S = 1200
+_BPM = 70.0
+
+
+class _Timed:
+    """Times `work`, after an untimed `prepare`."""
+
+    def __init__(self, work: Callable[[int], object], prepare: Callable[[int], object] = int) -> None:
+        self._work, self._prepare = work, prepare
+
+    def time_second(self, second: int) -> float:
+        self._prepare(second)
+        start_ms = cpu_ms()
+        self._work(second)
+        return cpu_ms() - start_ms
+
+
+def cost(_data: Path, subject: Subject) -> Iterator[dict[str, str]]:
+    """CPU time per second of a simulated resting pulse, with every output shown, on one thread."""
+    if not HAS_NEUROKIT:
+        raise MissingExtraError("Timing NeuroKit2", "peers")
+    import neurokit2
+
+    band = simulate(Scenario(2 * _TIMED_S, channels=("green",), heart_rate_bpm=_BPM))
+    patches = np.concatenate(subject.stretches(in_memory(band.rate_hz, band.samples)))["patch"]
+    bundle = Bundle.load(subject.bundle)
+    front_end = FrontEnd(band.rate_hz, band.channels, subject.filters)
+    encoder = Encoder(front_end, load_encoder(bundle))
+    breathing = BreathEstimator(encoder.input, bundle.model("breathing"))
+    seconds = band.samples.reshape(-1, round(band.rate_hz), 1)
+
+    def step(second: int) -> None:
+        subject.in_int8.step(patches[second])
+        subject.in_int8.output("embedding")
+        decode_forecast(subject.in_int8.output("forecast"), encoder.input.history)
+
+    def everything(_second: int) -> None:
+        encoder.update()
+        forecast_beats(encoder, _BPM)
+        breathing.update(_BPM)
+
+    contestants: dict[str, Contestant] = {
+        "NeuroKit2 on 30 s": WindowedNeuroKit(neurokit2, HEADLINE, _TIMED_S),
+        "a step with its heads": _Timed(step),
+        "re-encoding 30 s, without heads": _Timed(_window_encoder(subject, patches)),
+        "wave, beats, views, step, forecast and breathing": _Timed(
+            everything, lambda second: front_end.advance(seconds[second])
+        ),
+    }
+    costs = time_in_turns(contestants, _TIMED_S)
+    for name, measured in costs.items():
+        yield {
+            "work": name,
+            "mean, ms": f"{measured.mean_ms:.3f}",
+            "p99, ms": f"{measured.p99_ms:.3f}",
+            "of NeuroKit2": f"1/{costs['NeuroKit2 on 30 s'].mean_ms / measured.mean_ms:.1f}",
+        }
+
+
+def _window_encoder(subject: Subject, patches: np.ndarray) -> Callable[[int], object]:
+    """The same network in int8 over a whole window, as the paper runs its own. Only its time is used."""
+    whole = subject.in_float(BAND_S, batch_size=1)
+    inputs = patches * np.float32(1 / STEPS_PER_UNIT)
+    memory = np.zeros((1, *MEMORY_SHAPE), np.float32)
+    trunk = with_listed_inputs(whole, "embedding")
+    model = Int8Model(quantize(trunk, [{"patches": inputs[None, :BAND_S], "memory": memory + 1}]))
+    return lambda second: model(patches=inputs[None, second : second + BAND_S], memory=memory)
