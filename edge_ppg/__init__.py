@@ -1,20 +1,30 @@
 """Heart rate, beats and HRV from raw PPG, once a second."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from edge_ppg.errors import BundleError, EdgePpgError, InputError
+from edge_ppg.forecast_beat import ForecastBeat
 from edge_ppg.reading import Reading, Reason
 
 if TYPE_CHECKING:
+    from edge_ppg.embedder import Embedder
     from edge_ppg.monitor import Monitor
 
-__all__ = ["BundleError", "EdgePpgError", "InputError", "Monitor", "Reading", "Reason"]
+__all__ = [
+    "BundleError",
+    "EdgePpgError",
+    "Embedder",
+    "ForecastBeat",
+    "InputError",
+    "Monitor",
+    "Reading",
+    "Reason",
+]
 
 
 def __getattr__(name: str) -> Any:
-    """Import `Monitor` on first use: the command line must limit numpy's threads before numpy loads."""
-    if name != "Monitor":
+    """Import these two on first use: the command line must limit numpy's threads before numpy loads."""
+    if name not in ("Embedder", "Monitor"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from edge_ppg.monitor import Monitor
-
-    return Monitor
+    return getattr(import_module(f"edge_ppg.{name.lower()}"), name)

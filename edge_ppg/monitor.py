@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from edge_ppg.channels import check_layout
 from edge_ppg.dsp.front_end import Filters, FrontEnd
-from edge_ppg.dsp.seconds import SecondCollector
-from edge_ppg.errors import InputError
+from edge_ppg.dsp.seconds import SecondCollector, as_block
 from edge_ppg.estimators.beats import BeatEstimator
+from edge_ppg.estimators.breathing import BreathEstimator
+from edge_ppg.estimators.encoder import Encoder, load_encoder
+from edge_ppg.estimators.forecast import forecast_beats
 from edge_ppg.estimators.heart_rate import RateEstimate, RateTracker
 from edge_ppg.estimators.hrv import HRV_WINDOW_S, VariabilityEstimator
 from edge_ppg.estimators.shown_rate import RateJudge
@@ -38,6 +40,8 @@ class Monitor:
         contents = Bundle.load(DEFAULT_BUNDLE if bundle is None else bundle)
         self._filters = Filters.from_sections(contents.filters)
         self._model = contents.model("heart_rate")
+        self._encoder_model = load_encoder(contents)
+        self._breathing_model = contents.model("breathing") if "breathing" in contents.flatbuffers else None
         self.reset()
 
     def reset(self) -> None:
@@ -48,23 +52,15 @@ class Monitor:
         self._beats = BeatEstimator(self._front_end)
         self._judge = RateJudge(self._front_end)
         self._variability = VariabilityEstimator()
+        self._encoder = Encoder(self._front_end, self._encoder_model)
+        self._breathing = BreathEstimator(self._encoder.input, self._breathing_model)
 
     def push(self, samples: ArrayLike) -> list[Reading]:
         """Add samples of shape (n, len(channels)), for any n, and return a reading per second completed.
 
         NaN marks a lost sample. A single channel may also come as a flat array.
         """
-        width = len(self.channels)
-        try:
-            block = np.asarray(samples, float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"samples must be rows of {width} numbers: {error}") from error
-        if block.shape[1:] != (width,):
-            if block.ndim != 1 or (width > 1 and len(block)):
-                raise InputError(
-                    f"samples must have shape (n, {width}), a column per channel, not {block.shape}"
-                )
-            block = block.reshape(-1, width)
+        block = as_block(samples, len(self.channels))
         return list(map(self._read, self._seconds.push(block)))
 
     def pulse_trace(self) -> np.ndarray:
@@ -78,12 +74,19 @@ class Monitor:
         beats = self._beats.update(estimate)
         rate = self._judge.update(estimate, beats)
         variability = self._variability.update(time_s, beats.intervals)
+        self._encoder.update()
+        forecast = forecast_beats(self._encoder, rate)
+        breaths = self._breathing.update(rate, is_moving=estimate.is_moving)
 
         withheld = {}
         if isinstance(rate, Reason):
             withheld["heart_rate_bpm"], variability = rate, None
         if variability is None:
             withheld["rmssd_ms"] = withheld["sdnn_ms"] = self._why_no_variability(rate, estimate)
+        if isinstance(breaths, Reason):
+            withheld["breaths_per_min"] = breaths
+        if isinstance(forecast, Reason):
+            withheld["forecast"] = forecast
         has_signal = rate not in (Reason.NO_PULSE, Reason.GAP)
         return Reading(
             time_s=time_s,
@@ -92,6 +95,8 @@ class Monitor:
             rmssd_ms=None if variability is None else round(variability.rmssd_ms, 1),
             sdnn_ms=None if variability is None else round(variability.sdnn_ms, 1),
             quality=round(has_signal * beats.likeness * estimate.pulse_probability, 2),
+            breaths_per_min=None if isinstance(breaths, Reason) else round(breaths, 1),
+            forecast=None if isinstance(forecast, Reason) else forecast,
             withheld=withheld,
         )
 

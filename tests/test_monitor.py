@@ -90,7 +90,7 @@ def test_variability_matches_the_true_beats(rhythm, rate_hz):
 def test_variability_is_withheld_when_noise_blurs_the_timing():
     _, readings = run(duration_s=90, rate_hz=25, channels=("green",), noise_to_pulse=0.5)
     assert readings[-1].heart_rate_bpm is not None
-    assert readings[-1].withheld == {"rmssd_ms": Reason.POOR_SIGNAL, "sdnn_ms": Reason.POOR_SIGNAL}
+    assert readings[-1].withheld["rmssd_ms"] == readings[-1].withheld["sdnn_ms"] == Reason.POOR_SIGNAL
 
 
 def test_the_trace_is_upright():

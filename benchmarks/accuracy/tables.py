@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy import peers, records
+from benchmarks.accuracy.breathing import breathing
+from benchmarks.accuracy.forecasts import forecast
 from benchmarks.accuracy.records import WINDOW_S, RateRecord, Record
 from benchmarks.accuracy.scoring import score_beats, score_rates
 from edge_ppg import Reading, Reason
@@ -135,6 +137,7 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
 
 
 TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability}
+TABLES |= {"breathing": breathing, "forecast": forecast}
 
 
 def _beats_s(readings: list[Reading]) -> np.ndarray:

@@ -9,15 +9,19 @@ from benchmarks.latency.contestants import StreamedMonitor
 from benchmarks.latency.timing import Cost, cpu_ms
 from benchmarks.latency.workload import WARM_UP_S, Layout
 from edge_ppg.dsp.block_filter import BlockFilter
+from edge_ppg.dsp.encoder_input import EncoderInput
 from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.dsp.rate_features import RateFeatures
 from edge_ppg.dsp.repair import Repairer
 from edge_ppg.dsp.resampler import Resampler
+from edge_ppg.dsp.upright_wave import UprightWave
 from edge_ppg.estimators.beats import BeatEstimator
+from edge_ppg.estimators.breathing import BreathEstimator
 from edge_ppg.estimators.heart_rate import RateTracker
 from edge_ppg.estimators.hrv import VariabilityEstimator
 from edge_ppg.monitor import Monitor
 from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.runtime.step_model import StepModel
 
 STAGES: dict[str, tuple[type, str]] = {
     "repair": (Repairer, "__call__"),
@@ -29,6 +33,10 @@ STAGES: dict[str, tuple[type, str]] = {
     "heart-rate belief": (RateTracker, "update"),
     "beats and quality": (BeatEstimator, "update"),
     "HRV": (VariabilityEstimator, "update"),
+    "beat shapes": (UprightWave, "advance"),
+    "encoder input": (EncoderInput, "__call__"),
+    "encoder step": (StepModel, "step"),
+    "breathing": (BreathEstimator, "update"),
     "buffering and the rest": (Monitor, "push"),
 }
 

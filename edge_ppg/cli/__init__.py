@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from edge_ppg.cli.embed import embed
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.cli.notes import show_warnings
 from edge_ppg.cli.radio import pair, scan
@@ -24,7 +25,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, scan, pair, inspect, convert, virtual_band, train],
+    commands=[run, embed, scan, pair, inspect, convert, virtual_band, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="edge-ppg", message="%(package)s %(version)s")

@@ -1,15 +1,15 @@
 """`edge-ppg train`."""
 
-import shlex
 from pathlib import Path
 
 import click
 
+from edge_ppg.cli.train_encoder import breathing, encoder, report_training
 from edge_ppg.training.environment import prepare_tensorflow
 from edge_ppg.training.heart_rate.settings import Settings
 
 
-@click.group()
+@click.group(commands=[encoder, breathing])
 def train() -> None:
     """Train a model's float weights. Needs the `train` extra."""
 
@@ -36,10 +36,6 @@ def heart_rate(out: Path, seed: int, episodes: int, steps: int) -> None:
     prepare_tensorflow("Training")
     from edge_ppg.training.heart_rate.recipe import train as run_recipe
 
-    scores = run_recipe(out, Settings(seed, episodes, steps))
-    click.echo(
-        "On simulated episodes not trained on: "
-        + ", ".join(f"{name} {value}" for name, value in scores.items())
+    report_training(
+        "On simulated episodes not trained on", run_recipe(out, Settings(seed, episodes, steps)), out
     )
-    weights, bundle = shlex.quote(str(out)), shlex.quote(str(out / "bundle"))
-    click.echo(f"To make a bundle: python -m export --target pi --weights {weights} --out {bundle}")

@@ -24,6 +24,7 @@ QUANTITIES = (
     HEART_RATE,
     Quantity("rmssd_ms", "HRV RMSSD", "ms"),
     Quantity("sdnn_ms", "HRV SDNN", "ms"),
+    Quantity("breaths_per_min", "Breathing", "a minute"),
     Quantity("quality", "Quality", decimals=2),
 )
 

@@ -11,7 +11,7 @@ def summary_of(rates_or_reasons):
     summary = Summary()
     for time_s, item in enumerate(rates_or_reasons, 1):
         rate, withheld = (None, {"heart_rate_bpm": item}) if isinstance(item, Reason) else (item, {})
-        summary.add(Reading(time_s, rate, [time_s - 0.5], 30.0, 40.0, 1.0, withheld))
+        summary.add(Reading(time_s, rate, [time_s - 0.5], 30.0, 40.0, 1.0, withheld, breaths_per_min=15.0))
     return summary
 
 

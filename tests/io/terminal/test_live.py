@@ -9,7 +9,9 @@ from edge_ppg.io.terminal import SourcePanel
 from edge_ppg.reading import Reading, Reason
 
 PULSE = np.sin(np.arange(200) / 4)
-RUNNING = Reading(75, 142.4, [], None, None, 0.31, {"rmssd_ms": Reason.MOTION, "sdnn_ms": Reason.MOTION})
+RUNNING = Reading(
+    75, 142.4, [], None, None, 0.31, {"rmssd_ms": Reason.MOTION, "sdnn_ms": Reason.MOTION}, None, 31.0
+)
 
 
 def screen(panel, width=80, height=24):
@@ -44,7 +46,7 @@ def test_the_trace_gives_way_so_that_the_values_fit(width, height):
 
 
 def test_noise_is_not_drawn_as_if_it_were_a_pulse():
-    withheld = dict.fromkeys(["heart_rate_bpm", "rmssd_ms", "sdnn_ms"], Reason.NO_PULSE)
+    withheld = dict.fromkeys(["heart_rate_bpm", "rmssd_ms", "sdnn_ms", "breaths_per_min"], Reason.NO_PULSE)
     assert len(trace_rows(screen(panel_with(Reading(9, None, [], None, None, 0.0, withheld))))) == 1
 
 
