@@ -11,7 +11,7 @@ from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatur
 from edge_ppg.errors import BundleError
 from edge_ppg.runtime.int8_model import Int8Model
 
-_PULSE_FOUND, _PULSE_LOST = 0.95, 0.5  # apart, because noise looks like a pulse for a moment now and then
+_PULSE_FOUND, _PULSE_LOST = 0.98, 0.5  # apart, because noise looks like a pulse for a moment now and then
 _SURE = 0.75
 _MOVING_G = 0.05
 
@@ -52,5 +52,5 @@ class RateTracker:
         pulse_probability = 0.5 + 0.5 * math.tanh(outputs["pulse_logit"].item() / 2)
         probabilities = update_belief(self._belief, outputs["rate_logits"][0], pulse_probability)
         self._has_pulse = pulse_probability > (_PULSE_LOST if self._has_pulse else _PULSE_FOUND)
-        is_moving = self._features.movement_now_g > _MOVING_G
+        is_moving = self._features.motion.movement_now_g > _MOVING_G
         return RateEstimate(*most_likely_rate(probabilities), pulse_probability, self._has_pulse, is_moving)
