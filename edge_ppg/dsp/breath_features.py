@@ -48,12 +48,21 @@ def _harmonic_reader() -> np.ndarray:
     return np.maximum(0, 1 - np.abs(CANDIDATES_PER_MIN[:, None] - wanted)) / _SERIES
 
 
+def _baseline_means() -> np.ndarray:
+    """Takes two seconds of the grid to the newer one's baseline samples.
+
+    Triangular, because plain means would let the pulse's harmonics alias into the breathing band.
+    """
+    step = GRID_RATE_HZ // _BASELINE_RATE_HZ
+    centres = GRID_RATE_HZ + step * np.arange(_BASELINE_RATE_HZ)
+    return np.maximum(0, step - np.abs(np.arange(2 * GRID_RATE_HZ)[:, None] - centres)) / step**2
+
+
 _AT_TICKS = _fourier(np.arange(BREATH_WINDOW_S * _TICKS_PER_S + 1) / _TICKS_PER_S)
 _BASELINE_LENGTH = BREATH_WINDOW_S * _BASELINE_RATE_HZ
 _AT_BASELINE = _AT_TICKS[: 0 : -_TICKS_PER_S // _BASELINE_RATE_HZ] / _BASELINE_LENGTH
 _AT_BASELINE -= _AT_BASELINE.mean(axis=0)
-_BASELINE_MEANS = np.eye(_BASELINE_RATE_HZ).repeat(GRID_RATE_HZ // _BASELINE_RATE_HZ, axis=0)
-_BASELINE_MEANS /= _BASELINE_MEANS.sum(axis=0)
+_BASELINE_MEANS = _baseline_means()
 _HARMONICS = _harmonic_reader()
 
 
@@ -64,6 +73,8 @@ class BreathFeatures:
         self.wave, self.history = wave, history
         self._baseline = RingBuffer(1, _BASELINE_LENGTH)
         self._phasors = np.zeros((_SERIES, _AT_TICKS.shape[1]), np.float32)
+        self._last_samples = np.zeros(GRID_RATE_HZ)
+        self._depths = np.zeros(_SERIES, np.float32)
         self._steps = 0
         self._rows = np.zeros((BREATH_FEATURE_COUNT, _CANDIDATES), np.float32)
         self._spectra, self._remembered, self._harmonics, self._levels, self._scales = np.split(
@@ -73,7 +84,9 @@ class BreathFeatures:
 
     def advance(self) -> bool:
         """Take in the wave's newest second, and say whether a new estimate is due."""
-        self._baseline.append(self.wave.samples.dot(_BASELINE_MEANS)[None])
+        samples = self.wave.samples
+        self._baseline.append(np.concatenate((self._last_samples, samples)).dot(_BASELINE_MEANS)[None])
+        self._last_samples = samples
         return self.wave.age_s % BREATH_STEP_S == 0 and self.wave.age_s >= BREATH_WINDOW_S - BREATH_STEP_S
 
     def __call__(self) -> np.ndarray | None:
@@ -103,7 +116,7 @@ class BreathFeatures:
         self._remembered += (whole - self._remembered) / min(self._steps, _MEMORY_STEPS)
         self._harmonics.ravel()[:] = np.add.reduce(whole).dot(_HARMONICS)
 
-        depths = peaks.ravel()
+        depths = self._depths = peaks.ravel()
         depths[:-1] *= history.spread.take(_MODULATED) / len(ticks)
         levels = [min(1.0, max(0.0, 1 + math.log10(depth) / 3.5)) for depth in depths.tolist()]
         self._levels.T[:] = (*levels, history.whole_share, min(1.0, self._steps / _MEMORY_STEPS))
@@ -112,6 +125,14 @@ class BreathFeatures:
             CANDIDATES_PER_MIN * (math.exp(history.median.item(INTERVAL)) / 60), 1, out=self._scales[1]
         )
         return self._rows.T
+
+    def depth_at(self, per_min: float) -> float:
+        """Of the last features: the largest relative swing of interval, amplitude or baseline at a rate."""
+        column = min(_CANDIDATES - 1, max(0, round(per_min - CANDIDATES_PER_MIN.item(0))))
+        interval, amplitude, *_, baseline = (
+            self._spectra[:: len(_TAPER_SPANS), column] * self._depths
+        ).tolist()
+        return max(interval, amplitude, baseline)
 
     def power_spectra(self) -> np.ndarray:
         """Of the last features: per series, the power over the window plus that of its running mean."""

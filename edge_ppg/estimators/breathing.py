@@ -19,6 +19,7 @@ from edge_ppg.runtime.int8_model import Int8Model
 
 MIN_PER_MIN, MAX_PER_MIN = 5.0, 45.0
 _LEAST_CONFIDENCE = 0.5
+_LEAST_DEPTH = 0.004  # 98% of BIDMC's training windows exceed it, and a signal generator does not
 _MOST_DOUBTED_S = 12  # of the window. The heart rate's own warm-up takes seven
 _NO_SIGNAL = (Reason.NO_PULSE, Reason.GAP)
 _NEWEST_WEIGHT = 0.5
@@ -73,6 +74,7 @@ class BreathEstimator:
             belief if self._belief is None else self._belief + _NEWEST_WEIGHT * (belief - self._belief)
         )
         per_min, confidence = middle_rate(self._belief)
-        if confidence < _LEAST_CONFIDENCE or not MIN_PER_MIN - 0.5 <= per_min <= MAX_PER_MIN + 1:
+        is_clear = confidence >= _LEAST_CONFIDENCE and self._features.depth_at(per_min) >= _LEAST_DEPTH
+        if not is_clear or not MIN_PER_MIN - 0.5 <= per_min <= MAX_PER_MIN + 1:
             return Reason.UNCLEAR_BREATHING
         return min(MAX_PER_MIN, max(MIN_PER_MIN, per_min))
