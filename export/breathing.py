@@ -11,6 +11,7 @@ from edge_ppg.training.breathing.examples import simulated_windows
 from edge_ppg.training.breathing.network import build_network
 from edge_ppg.training.breathing.recipe import evidence_of, rates_per_min
 from edge_ppg.training.weights import load_weights
+from export.description import describe
 from export.quantize import ExportError, quantize, require_int8
 
 _SEED = 2**31  # apart from any seed that a person would train with
@@ -43,11 +44,4 @@ def export_breathing(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict[
             f"the int8 breathing rate is within {_AGREEMENT_PER_MIN:g} a minute of the float one in "
             f"{agreement:.1%} of windows, and {_LEAST_AGREEMENT:.0%} is required; train for longer"
         )
-    description = {
-        "inputs": model.input_shapes,
-        "ops": ops,
-        "parameters": network.count_params(),
-        "agreement_with_float": round(agreement, 4),
-        "training": saved["training"],
-    }
-    return flatbuffer, description, saved["filters"]
+    return flatbuffer, describe(model, ops, network, agreement, saved["training"]), saved["filters"]

@@ -16,6 +16,7 @@ from edge_ppg.training.encoder.network import MEMORY_SHAPE, build_network
 from edge_ppg.training.encoder.playback import play, play_int8
 from edge_ppg.training.encoder.store import simulated_corpus
 from edge_ppg.training.weights import load_weights
+from export.description import describe
 from export.quantize import Example, ExportError, quantize, require_int8
 
 _SEED = 2**31  # apart from any seed that a person would train with
@@ -56,14 +57,7 @@ def export_encoder(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict[st
             f"{agreement:.1%} of int8 forecasts are within {_AGREEMENT_SPREADS:g} spreads of the float ones, "
             f"and {_LEAST_AGREEMENT:.0%} is required"
         )
-    description = {
-        "inputs": model.input_shapes,
-        "ops": ops,
-        "parameters": network.count_params(),
-        "agreement_with_float": round(agreement, 4),
-        "training": saved["training"],
-    }
-    return flatbuffer, description, saved["filters"]
+    return flatbuffer, describe(model, ops, network, agreement, saved["training"]), saved["filters"]
 
 
 def with_listed_inputs(network: keras.Model, *outputs: str) -> keras.Model:

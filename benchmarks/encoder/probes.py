@@ -33,8 +33,10 @@ def score(task: Task, predict: Predictor) -> float:
     folds = GroupKFold(_FOLDS).split(labels, groups=people)
     if is_test.any():
         folds = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
-    truth, predicted = np.hstack([(labels[held], predict(fitted, held)) for fitted, held in folds])
-    return float(roc_auc_score(truth, predicted) if task.is_binary else np.abs(predicted - truth).mean())
+    results = [(labels[held], predict(fitted, held)) for fitted, held in folds]
+    if task.is_binary:  # by fold, since scores from different fits are not comparable
+        return float(np.mean([roc_auc_score(*result) for result in results if np.ptp(result[0])]))
+    return float(np.abs(np.subtract(*np.hstack(results))).mean())
 
 
 def trivial(task: Task) -> Predictor:
@@ -82,7 +84,9 @@ def fine_tuning(task: Task, network: keras.Model) -> Predictor:
     def descend(clips: tf.Tensor, weights: tf.Tensor, targets: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
             loss = keras.losses.huber(targets, estimate(clips, weights))
-        optimizer.apply(tape.gradient(loss, variables, unconnected_gradients="zero"), variables)
+        optimizer.apply(
+            tape.gradient(loss, [v.value for v in variables], unconnected_gradients="zero"), variables
+        )
 
     def predict(fitted: np.ndarray, held: np.ndarray) -> np.ndarray:
         for variable, value in start:

@@ -78,7 +78,7 @@ def fit(run: TrainingRun, store: Store, settings: Settings) -> keras.Model:
                 network, batch["patches"] * (1 - batch["is_hidden"] * _WAVE_COLUMNS), training=True
             )
             loss = objectives(outputs, batch, tf.cast(is_active, tf.float32))
-        optimizer.apply(tape.gradient(loss, variables, unconnected_gradients="zero"), variables)
+        optimizer.apply(tape.gradient(loss, variables), variables)
         return loss
 
     def step(rng: np.random.Generator) -> float:
