@@ -53,7 +53,8 @@ class BreathEstimator:
         if self._input.wave.age_s < BREATH_WINDOW_S:
             return Reason.WARMING_UP
         if self._obstacles.count(None) < BREATH_WINDOW_S - _MOST_DOUBTED_S:
-            return max(filter(None, dict.fromkeys(self._obstacles)), key=self._obstacles.count)
+            commonest = max(filter(None, dict.fromkeys(self._obstacles)), key=self._obstacles.count)
+            return Reason.WARMING_UP if commonest in _NO_SIGNAL else commonest
         return self._estimate
 
     def _restart(self) -> None:

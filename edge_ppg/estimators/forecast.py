@@ -58,6 +58,8 @@ def pulse_obstacle(history: BeatHistory, heart_rate: float | Reason) -> Reason |
     """Why the beats may not be the heart's: steps can be as regular as a pulse."""
     if isinstance(heart_rate, Reason):
         return heart_rate
+    if history.spread.item(INTERVAL) > _MOST_INTERVAL_SPREAD:
+        return None  # not steps, and the median of such intervals need not match their mean
     mismatch = history.median.item(INTERVAL) - math.log(60 / heart_rate)
     return Reason.POOR_SIGNAL if abs(mismatch) > _MOST_RATE_MISMATCH else None
 
