@@ -46,7 +46,7 @@ Pipeline = Callable[[Excerpt], np.ndarray]
 
 def audit(data: Path, subject: Subject) -> Iterator[dict[str, str]]:
     """The largest change in any embedding or forecast up to a cutoff, when later raw samples change."""
-    excerpts = []
+    excerpts: list[Excerpt] = []
     for recordings in held_out_sources(data).values():
         excerpts += islice(filter(None, map(_excerpt, recordings)), _RECORDINGS_PER_SOURCE)
     network = subject.in_float(EXCERPT_S)
