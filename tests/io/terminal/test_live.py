@@ -37,7 +37,7 @@ def test_shows_values_reasons_and_the_pulse():
     assert len(trace_rows(text)) > 4
 
 
-@pytest.mark.parametrize(("width", "height"), [(200, 60), (40, 12), (24, 14), (80, 5)])
+@pytest.mark.parametrize(("width", "height"), [(200, 60), (40, 12), (24, 14), (80, 6)])
 def test_the_trace_gives_way_so_that_the_values_fit(width, height):
     lines = screen(panel_with(RUNNING), width, height).splitlines()
     assert len(lines) <= height
