@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from edge_ppg.forecast_beat import ForecastBeat
+
 
 class Reason(StrEnum):
     """Why a value is withheld."""
@@ -15,6 +17,8 @@ class Reason(StrEnum):
     CLIPPED = "clipped"
     MOTION = "motion"
     POOR_SIGNAL = "poor_signal"
+    IRREGULAR = "irregular"
+    UNCLEAR_BREATHING = "unclear_breathing"
     NO_RED_IR = "no_red_ir"
     NO_MODEL = "no_model"
     DARK_LED = "dark_led"
@@ -36,6 +40,8 @@ _EXPLANATIONS = {
     Reason.CLIPPED: "the sensor is at the end of its range",
     Reason.MOTION: "too much movement",
     Reason.POOR_SIGNAL: "the pulse is too unclear",
+    Reason.IRREGULAR: "the beats are too irregular",
+    Reason.UNCLEAR_BREATHING: "breathing does not show clearly in the pulse",
     Reason.NO_RED_IR: "needs red and infrared channels",
     Reason.NO_MODEL: "the bundle has no model for this",
     Reason.DARK_LED: "red or infrared has no light level; is its LED on?",
@@ -61,6 +67,8 @@ class Reading:
     perfusion_pct: float | None = field(default=None, kw_only=True)
     withheld: dict[str, Reason] = field(default_factory=dict)
     time_utc: datetime | None = None
+    breaths_per_min: float | None = None
+    forecast: list[ForecastBeat] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The reading as plain JSON types. `time_utc` is present only if the source has a clock."""
@@ -73,8 +81,10 @@ class Reading:
             "rmssd_ms": self.rmssd_ms,
             "sdnn_ms": self.sdnn_ms,
             "quality": self.quality,
+            "breaths_per_min": self.breaths_per_min,
             "spo2_pct": self.spo2_pct,
             "spo2_ratio": self.spo2_ratio,
             "perfusion_pct": self.perfusion_pct,
+            "forecast": None if self.forecast is None else [beat._asdict() for beat in self.forecast],
             "withheld": {name: reason.value for name, reason in self.withheld.items()},
         }

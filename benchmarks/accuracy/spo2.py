@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.scoring import carried
+from benchmarks.accuracy.scoring import carried_over
 from edge_ppg import Monitor, Reason
 from edge_ppg.dsp.oximetry.masks import PAPER_MASK_S
 from edge_ppg.dsp.oximetry.window import WINDOW_S
@@ -133,7 +133,9 @@ class _Trial:
             "adaptive mask": estimate_pct(networks, self.windows),
         }
         self.estimates = {name: np.minimum(pct, 100) for name, pct in unlimited.items()}
-        self.estimates[_MONITOR] = np.concatenate([carried(pct, _TRAINING_MEAN_PCT)[s] for pct, s in shown])
+        self.estimates[_MONITOR] = np.concatenate(
+            [carried_over(pct, _TRAINING_MEAN_PCT)[s] for pct, s in shown]
+        )
 
     def coverage(self, method: str) -> Row:
         """What a method leaves out, and how often it runs the reconstructor."""

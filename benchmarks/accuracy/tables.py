@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy import peers, records
+from benchmarks.accuracy.breathing import breathing
+from benchmarks.accuracy.forecasts import forecast
 from benchmarks.accuracy.records import WINDOW_S, RateRecord, Record
 from benchmarks.accuracy.scoring import score_beats, score_rates
 from benchmarks.accuracy.spo2 import SPO2_TABLES
@@ -135,7 +137,8 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
         yield row
 
 
-TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability} | SPO2_TABLES
+TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability}
+TABLES |= {"breathing": breathing, "forecast": forecast} | SPO2_TABLES
 
 
 def _beats_s(readings: list[Reading]) -> np.ndarray:
