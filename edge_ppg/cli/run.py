@@ -41,7 +41,7 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
         "--channel",
         "columns",
         multiple=True,
-        callback=_parse_columns,
+        callback=parse_columns,
         metavar="NAME=COLUMN",
         help="Read a channel from the column with this name or number; repeat for each. "
         f"Names: {', '.join(CHANNELS)}, time.",
