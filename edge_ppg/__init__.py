@@ -1,4 +1,4 @@
-"""Heart rate, beats and HRV from raw PPG, once a second."""
+"""Heart rate, beats, HRV, breathing rate and SpO2 from raw PPG, once a second."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,8 @@
 """Samples in, one reading a second out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from edge_ppg.channels import check_layout
 from edge_ppg.dsp.front_end import Filters, FrontEnd
 from edge_ppg.dsp.seconds import SecondCollector, as_block
+from edge_ppg.errors import InputError
 from edge_ppg.estimators.beats import BeatEstimator
 from edge_ppg.estimators.breathing import BreathEstimator
 from edge_ppg.estimators.encoder import Encoder, load_encoder
@@ -21,6 +23,8 @@ from edge_ppg.estimators.spo2.calibration import CalibrationChoice, open_calibra
 from edge_ppg.reading import Reading, Reason
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
+OPTIONAL_OUTPUTS = ("breathing", "forecast", "spo2")
+
 
 class Monitor:
     """Turns a stream of raw samples into readings, causally and in constant memory.
@@ -29,6 +33,7 @@ class Monitor:
     `green`, `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`,
     `acc_y` and `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped one.
     `spo2_pct` needs `calibration`: a file made by `edge-ppg calibrate`, or the name of a published curve.
+    To save CPU, `without` switches off any of `breathing`, `forecast` and `spo2`.
 
     >>> from edge_ppg.simulation import Scenario, simulate
     >>> band = simulate(Scenario(duration_s=10, heart_rate_bpm=72, variability=0))
@@ -42,16 +47,22 @@ class Monitor:
         channels: Sequence[str],
         bundle: str | Path | None = None,
         calibration: CalibrationChoice = None,
+        without: Collection[str] = (),
     ) -> None:
         self.rate_hz = float(rate_hz)
         self.channels = channels if isinstance(channels, str) else tuple(channels)
         check_layout(self.rate_hz, self.channels)
+        if not set(without) <= set(OPTIONAL_OUTPUTS):
+            raise InputError(f"without must be a list from {', '.join(OPTIONAL_OUTPUTS)}, not {without!r}")
+        self._has_breathing, self._has_forecast = "breathing" not in without, "forecast" not in without
         contents = Bundle.load(DEFAULT_BUNDLE if bundle is None else bundle)
         self._filters = Filters.from_sections(contents.filters)
         self._model = contents.model("heart_rate")
-        self._spo2_model = spo2.load_model(contents, self.channels)
+        self._spo2_model = (
+            Reason.SWITCHED_OFF if "spo2" in without else spo2.load_model(contents, self.channels)
+        )
         self._calibration = open_calibration(calibration)
-        self._encoder_model = load_encoder(contents)
+        self._encoder_model = load_encoder(contents) if self._has_forecast else None
         self._breathing_model = contents.model("breathing") if "breathing" in contents.flatbuffers else None
         self.reset()
 
@@ -86,32 +97,29 @@ class Monitor:
         beats = self._beats.update(estimate)
         rate = self._judge.update(estimate, beats)
         variability = self._variability.update(time_s, beats.intervals)
-        oximetry = self._spo2.update(second, estimate)
-        self._encoder.update()
-        forecast = forecast_beats(self._encoder, rate)
-        breaths = self._breathing.update(rate, is_moving=estimate.is_moving)
 
-        withheld = {}
-        if isinstance(rate, Reason):
-            withheld["heart_rate_bpm"], variability = rate, None
-        if variability is None:
-            withheld["rmssd_ms"] = withheld["sdnn_ms"] = self._why_no_variability(rate, estimate)
-        if isinstance(breaths, Reason):
-            withheld["breaths_per_min"] = breaths
-        if isinstance(forecast, Reason):
-            withheld["forecast"] = forecast
+        values: dict[str, Any] = {"heart_rate_bpm": _rounded(rate)}
+        if variability is None or isinstance(rate, Reason):
+            values["rmssd_ms"] = values["sdnn_ms"] = self._why_no_variability(rate, estimate)
+        else:
+            values["rmssd_ms"], values["sdnn_ms"] = map(_rounded, variability)
+        values["breaths_per_min"] = values["forecast"] = Reason.SWITCHED_OFF
+        if self._has_breathing or self._has_forecast:
+            self._encoder.update()
+        if self._has_breathing:
+            values["breaths_per_min"] = _rounded(self._breathing.update(rate, is_moving=estimate.is_moving))
+        if self._has_forecast:
+            values["forecast"] = forecast_beats(self._encoder, rate)
+        values |= self._spo2.update(second, estimate)._asdict()
+
+        withheld = {name: value for name, value in values.items() if type(value) is Reason}
         has_signal = rate not in (Reason.NO_PULSE, Reason.GAP)
         return Reading(
             time_s=time_s,
-            heart_rate_bpm=None if isinstance(rate, Reason) else round(rate, 1),
             beats_s=[round(beat_s, 4) for beat_s in beats.beats_s],
-            rmssd_ms=None if variability is None else round(variability.rmssd_ms, 1),
-            sdnn_ms=None if variability is None else round(variability.sdnn_ms, 1),
             quality=round(has_signal * beats.likeness * estimate.pulse_probability, 2),
-            breaths_per_min=None if isinstance(breaths, Reason) else round(breaths, 1),
-            **oximetry.shown(),
-            forecast=None if isinstance(forecast, Reason) else forecast,
-            withheld=withheld | oximetry.withheld(),
+            withheld=withheld,
+            **values | dict.fromkeys(withheld),
         )
 
     def _why_no_variability(self, rate: float | Reason, estimate: RateEstimate) -> Reason:
@@ -119,3 +127,7 @@ class Monitor:
             return rate
         is_early = self._front_end.time_s < HRV_WINDOW_S
         return self._judge.hindrance(estimate) or (Reason.WARMING_UP if is_early else Reason.POOR_SIGNAL)
+
+
+def _rounded(value: float | Reason) -> float | Reason:
+    return value if isinstance(value, Reason) else round(value, 1)

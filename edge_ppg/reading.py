@@ -21,6 +21,7 @@ class Reason(StrEnum):
     UNCLEAR_BREATHING = "unclear_breathing"
     NO_RED_IR = "no_red_ir"
     NO_MODEL = "no_model"
+    SWITCHED_OFF = "switched_off"
     DARK_LED = "dark_led"
     IMPLAUSIBLE_RATIO = "implausible_ratio"
     UNCALIBRATED = "uncalibrated"
@@ -44,6 +45,7 @@ _EXPLANATIONS = {
     Reason.UNCLEAR_BREATHING: "breathing does not show clearly in the pulse",
     Reason.NO_RED_IR: "needs red and infrared channels",
     Reason.NO_MODEL: "the bundle has no model for this",
+    Reason.SWITCHED_OFF: "switched off",
     Reason.DARK_LED: "red or infrared has no light level; is its LED on?",
     Reason.IMPLAUSIBLE_RATIO: "no living person gives this; are red and infrared swapped?",
     Reason.UNCALIBRATED: "give --calibration; 'edge-ppg calibrate' makes one",
@@ -62,12 +64,12 @@ class Reading:
     rmssd_ms: float | None
     sdnn_ms: float | None
     quality: float
-    spo2_pct: float | None = field(default=None, kw_only=True)
-    spo2_ratio: float | None = field(default=None, kw_only=True)
-    perfusion_pct: float | None = field(default=None, kw_only=True)
     withheld: dict[str, Reason] = field(default_factory=dict)
     time_utc: datetime | None = None
     breaths_per_min: float | None = None
+    spo2_pct: float | None = None
+    spo2_ratio: float | None = None
+    perfusion_pct: float | None = None
     forecast: list[ForecastBeat] | None = None
 
     def to_dict(self) -> dict[str, Any]:

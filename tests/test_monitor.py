@@ -1,5 +1,6 @@
 import doctest
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -150,3 +151,24 @@ def test_memory_does_not_grow():
     finally:
         tracemalloc.stop()
     assert held_bytes[-1] - held_bytes[1] < 20_000
+
+
+@pytest.mark.parametrize(
+    ("output", "fields"),
+    [
+        ("breathing", {"breaths_per_min"}),
+        ("forecast", {"forecast"}),
+        ("spo2", {"spo2_pct", "spo2_ratio", "perfusion_pct"}),
+    ],
+)
+def test_switching_an_output_off_changes_no_other(output, fields):
+    band = simulate(Scenario())
+    everything, rest = (
+        Monitor(band.rate_hz, band.channels, calibration="maxim", without=without).push(band.samples)[-1]
+        for without in ([], [output])
+    )
+    switched_off = dict.fromkeys(fields, Reason.SWITCHED_OFF)
+    assert everything.withheld == {}
+    assert rest == replace(everything, withheld=switched_off, **dict.fromkeys(fields))
+    with pytest.raises(InputError, match="without must be a list"):
+        Monitor(100, ["green"], without=output)

@@ -18,7 +18,7 @@ class StreamedMonitor:
     def __init__(self, layout: Layout, timed_s: int) -> None:
         self._layout = layout
         self._simulation = layout.simulate(timed_s)
-        self._monitor = Monitor(layout.rate_hz, layout.channels)
+        self._monitor = Monitor(layout.rate_hz, layout.channels, without=layout.without)
         self._readings: list[Reading] = []
 
     def time_second(self, second: int) -> float:

@@ -14,16 +14,18 @@ def report_lines(results: Results) -> Iterator[str]:
     yield from results.machine.values()
     yield f"One thread; {results.timed_s} s of simulated signal, half at rest and half running"
 
-    yield "\n" + _row("CPU per second of signal, ms", "mean", "p50", "p99", "HR shown")
-    for name, cost in results.layouts.items():
-        yield _cost_row(name, cost, f"{results.heart_rate_shown[name]:.0%}")
-
     peer = results.neurokit2
+    yield "\n" + _row(
+        "CPU per second of signal, ms", "mean", "p50", "p99", "HR shown", *(["of NK2"] if peer else [])
+    )
+    for name, cost in results.layouts.items():
+        ratio = [f"{cost.mean_ms / peer.cost.mean_ms:.2f}"] if peer else []
+        yield _cost_row(name, cost, f"{results.heart_rate_shown[name]:.0%}", *ratio)
+
     if peer:
         yield _cost_row(f"NeuroKit2 {peer.version}", peer.cost)
-        yield _row("  first row / NeuroKit2", f"{peer.headline_over_peer:.2f}")
         yield f"NeuroKit2 runs ppg_clean + ppg_peaks each second on the last {NEUROKIT_WINDOW_S} s of green."
-        yield "That gives beats only; the other rows also give heart rate, HRV and quality."
+        yield "That gives beats only; the other rows give all that their channels allow, but for the second."
     else:
         yield "To time NeuroKit2 in the same run, install the 'peers' extra."
 

@@ -24,11 +24,13 @@ class _Steady(Layout):
 
 
 def main() -> None:
-    """Print CPU times. Renaming infrared keeps the front end's work and turns SpO2 off."""
+    """Print CPU times."""
     for has_bursts in (False, True):
         layouts = [
-            _Steady(name, 100, ("green", "red", third, *ACCELERATION_CHANNELS), 10, has_bursts)
-            for name, third in (("with SpO2", "ir"), ("without", "ppg"))
+            _Steady(
+                name, 100, ("green", "red", "ir", *ACCELERATION_CHANNELS), 10, has_bursts, without=without
+            )
+            for name, without in (("with SpO2", ()), ("without", ("spo2",)))
         ]
         contestants: dict[str, Contestant] = {one.name: StreamedMonitor(one, _TIMED_S) for one in layouts}
         if find_spec("neurokit2"):

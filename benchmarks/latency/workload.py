@@ -1,10 +1,11 @@
 """The simulated signals that are timed, and how they arrive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
+from edge_ppg.monitor import OPTIONAL_OUTPUTS
 from edge_ppg.simulation import Gait, Scenario, Simulation, simulate
 
 WARM_UP_S = 60
@@ -17,6 +18,7 @@ class Layout:
     rate_hz: int
     channels: tuple[str, ...]
     chunk_samples: int
+    without: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __str__(self) -> str:
         return f"{self.name}, {self.rate_hz} Hz, chunks of {self.chunk_samples}"
@@ -41,6 +43,7 @@ class Layout:
 HEADLINE = Layout("green + acc", 100, ("green", *ACCELERATION_CHANNELS), 10)
 LAYOUTS = (
     HEADLINE,
+    Layout("HR, beats, HRV alone", 100, HEADLINE.channels, 10, without=OPTIONAL_OUTPUTS),
     Layout("green + acc", 100, HEADLINE.channels, 100),
     Layout("green + acc", 100, HEADLINE.channels, 1),
     Layout("green, red, IR + acc", 100, ("green", "red", "ir", *ACCELERATION_CHANNELS), 10),

@@ -31,7 +31,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="edge-ppg", message="%(package)s %(version)s")
 def main() -> None:
-    """Heart rate, beats and HRV from raw PPG, once a second.
+    """Heart rate, beats, HRV, breathing rate and SpO2 from raw PPG, once a second.
 
     To see it work without a sensor: edge-ppg run demo
     """

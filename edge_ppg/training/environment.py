@@ -15,4 +15,4 @@ def prepare_tensorflow(purpose: str) -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with quiet_stderr():
-        import_module("tensorflow")
+        import_module("tensorflow").get_logger().setLevel("ERROR")

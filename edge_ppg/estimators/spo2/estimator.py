@@ -34,16 +34,6 @@ class Oximetry(NamedTuple):
     spo2_ratio: float | Reason
     perfusion_pct: float | Reason
 
-    def shown(self) -> dict[str, Any]:
-        """The values, with None for a withheld one."""
-        return {
-            name: None if isinstance(v, Reason) else v for name, v in zip(self._fields, self, strict=True)
-        }
-
-    def withheld(self) -> dict[str, Reason]:
-        """The reasons."""
-        return {name: v for name, v in zip(self._fields, self, strict=True) if isinstance(v, Reason)}
-
 
 class Unavailable:
     """Stands in for the estimator, at no cost, where there can never be a value."""
