@@ -8,6 +8,7 @@ import click
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.cli.threads import use_one_blas_thread
 from edge_ppg.errors import InputError
+from edge_ppg.training.environment import prepare_tensorflow
 
 TABLES = ("audit", "precision", "cost", "transfer", "ablation")
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -28,7 +29,7 @@ def main(tables: tuple[str, ...], data: Path, weights: Path | None, bundle: Path
     with one_line_errors():
         if not (data / "open").is_dir() or not (data / "evaluation-only").is_dir():
             raise InputError(f"{data} must hold the folders open/ and evaluation-only/; see docs/accuracy.md")
-        import_module("edge_ppg.training.environment").prepare_tensorflow("Checking the encoder")
+        prepare_tensorflow("Checking the encoder")
         from benchmarks.accuracy.__main__ import markdown
         from benchmarks.encoder.subject import Subject
 
