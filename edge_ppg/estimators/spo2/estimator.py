@@ -23,6 +23,7 @@ LARGEST_EXPECTED_ERROR_PCT = 2.0
 _MOST_DAMAGED_S = 3
 _DOUBT_LINGERS_S = 2
 _DROWNING = 2.5  # times the RMS of the last window in which the wrist was still
+_SWOLLEN = 1.2
 _LEAST_LEVEL_SHARE = 0.02
 _LARGEST_PULSE_RMS = 0.1  # of the DC level; a well-perfused finger reaches 0.06
 
@@ -75,7 +76,7 @@ class Spo2Estimator:
         self._front_end = front_end
         self._calibration = calibration
         self._doubted_s = 0
-        self._moved_s = 0
+        self._moved_s = -WINDOW_S
         self._still_size = math.inf
 
     def update(self, second: np.ndarray, rate: RateEstimate) -> Oximetry:
@@ -89,7 +90,7 @@ class Spo2Estimator:
         ratio, perfusion_pct = measured
         spo2_pct = self._calibration.spo2_pct(ratio) if self._calibration else Reason.UNCALIBRATED
         rounded = spo2_pct if isinstance(spo2_pct, Reason) else round(spo2_pct, 1)
-        return Oximetry(rounded, round(ratio, 4), round(perfusion_pct, 3))
+        return Oximetry(rounded, round(ratio, 4), perfusion_pct)
 
     def _sensor_fault(self) -> Reason | None:
         window = self._window
@@ -104,7 +105,7 @@ class Spo2Estimator:
                     return reason
         return None if window.is_full else Reason.WARMING_UP
 
-    def _measure(self, rate: RateEstimate) -> tuple[float, float] | Reason:
+    def _measure(self, rate: RateEstimate) -> tuple[float, float | Reason] | Reason:
         if not rate.has_pulse:
             return Reason.MOTION if rate.is_moving and rate.pulse_probability > 0.1 else Reason.NO_PULSE
         if Damage.FLAT in self._window.damage[-1]:
@@ -127,7 +128,9 @@ class Spo2Estimator:
             return Reason.MOTION if rate.is_moving or not self._front_end.axis_count else Reason.POOR_SIGNAL
         if time_s - self._moved_s >= WINDOW_S:
             self._still_size = frame.size
-        return ratio, 100 * pulse_height(frame)
+        elif not frame.size < _SWOLLEN * self._still_size < math.inf:
+            return ratio, Reason.MOTION  # the network sees through motion for the ratio only
+        return ratio, round(100 * pulse_height(frame), 3)
 
 
 _DAMAGE_REASONS = {Damage.LONG_GAP: Reason.GAP, Damage.CLIPPED: Reason.CLIPPED}

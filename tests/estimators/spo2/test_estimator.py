@@ -189,3 +189,13 @@ def test_memory_does_not_grow():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[2] < 100_000
+
+
+def test_movement_is_not_reported_as_perfusion():
+    band = simulate(Scenario(60, movements=[Gait(25, 60, artefact_to_pulse=1.5)]))
+    readings = Monitor(band.rate_hz, band.channels).push(band.samples)
+    assert all(reading.perfusion_pct is None or reading.perfusion_pct < 1.4 for reading in readings)
+    assert readings[20].perfusion_pct == pytest.approx(1, rel=0.2)
+    assert any(
+        reading.spo2_ratio and reading.withheld.get("perfusion_pct") == Reason.MOTION for reading in readings
+    )
