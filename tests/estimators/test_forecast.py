@@ -82,4 +82,5 @@ def test_a_bundle_without_a_model_withholds_only_its_field(tmp_path, model, fiel
         {name: part[name] for name in kept} for part in (full.flatbuffers, full.descriptions)
     )
     replace(full, flatbuffers=flatbuffers, descriptions=descriptions).save(tmp_path)
-    assert run(bundle=tmp_path, duration_s=70)[1][-1].withheld == {field: Reason.NO_MODEL}
+    with_every_model = run(duration_s=70)[1][-1].withheld
+    assert run(bundle=tmp_path, duration_s=70)[1][-1].withheld == with_every_model | {field: Reason.NO_MODEL}
