@@ -11,6 +11,7 @@ from edge_ppg.dsp.front_end import Filters, FrontEnd
 from edge_ppg.dsp.seconds import SecondCollector, as_block
 from edge_ppg.errors import BundleError
 from edge_ppg.estimators.encoder import Encoder, load_encoder
+from edge_ppg.runtime.blas_threads import one_blas_thread
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
 
@@ -46,7 +47,8 @@ class Embedder:
         rows = []
         for second in self._seconds.push(as_block(samples, len(self.channels))):
             self._front_end.advance(second)
-            self._encoder.update()
+            with one_blas_thread():
+                self._encoder.update()
             embedding = self._encoder.embedding()
             rows.append(np.full(self.width, np.nan) if embedding is None else embedding)
         return np.array(rows, np.float32).reshape(-1, self.width)

@@ -21,6 +21,7 @@ from edge_ppg.estimators.shown_rate import RateJudge
 from edge_ppg.estimators.spo2 import estimator as spo2
 from edge_ppg.estimators.spo2.calibration import CalibrationChoice, open_calibration
 from edge_ppg.reading import Reading, Reason
+from edge_ppg.runtime.blas_threads import one_blas_thread
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
 OPTIONAL_OUTPUTS = ("breathing", "forecast", "spo2")
@@ -84,7 +85,11 @@ class Monitor:
         NaN marks a lost sample. A single channel may also come as a flat array.
         """
         block = as_block(samples, len(self.channels))
-        return list(map(self._read, self._seconds.push(block)))
+        readings = []
+        for second in self._seconds.push(block):
+            with one_blas_thread():
+                readings.append(self._read(second))
+        return readings
 
     def pulse_trace(self) -> np.ndarray:
         """The last 8 s of the pulse at 25 Hz, band-passed and upright, for display."""
