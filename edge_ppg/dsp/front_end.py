@@ -99,12 +99,8 @@ class FrontEnd:
         """The kinds of damage that touch a stretch of the window."""
         return {fault.damage for fault in self.faults if fault.start_s < end_s and fault.end_s > start_s}
 
-    def band_pulse(self, count: int) -> np.ndarray:
-        """The newest `count` grid samples of the mix, band-passed. Either polarity."""
-        return self.mixer.weights.dot(self._band.latest(count)[: self._optical_rows])
-
     def smooth_pulse(self, count: int) -> np.ndarray:
-        """The same with the low-pass alone, which leaves the baseline in but does not bend the wave."""
+        """The newest `count` grid samples of the mix, low-passed only, so the wave is not bent."""
         return self.mixer.weights.dot(self._smooth.latest(count))
 
     def smooth_channels(self, count: int) -> np.ndarray:

@@ -16,12 +16,16 @@ def advanced(**columns):
     return front_end
 
 
+def mix(front_end):
+    return front_end.mixer.weights @ front_end.optical_window
+
+
 def likeness_to_pulse(front_end):
-    return abs(np.corrcoef(front_end.band_pulse(800), advanced(green=PULSE).band_pulse(800))[0, 1])
+    return abs(np.corrcoef(mix(front_end), mix(advanced(green=PULSE)))[0, 1])
 
 
 def test_filters_start_without_a_step():
-    assert np.abs(advanced(green=1e6 + PULSE[:200]).band_pulse(200)).max() < 1.5
+    assert np.abs(mix(advanced(green=1e6 + PULSE[:200]))).max() < 1.5
 
 
 def test_greens_of_any_unit_and_polarity_average_their_noise_away():
