@@ -11,6 +11,7 @@ from edge_ppg.training.heart_rate.episodes import stacked_episodes
 from edge_ppg.training.heart_rate.network import build_network
 from edge_ppg.training.heart_rate.playback import Outputs, play_through, track
 from edge_ppg.training.weights import load_weights
+from export.description import describe
 from export.quantize import ExportError, quantize, require_int8
 
 _SEED = 2**31  # apart from any seed that a person would train with
@@ -52,11 +53,4 @@ def export_heart_rate(weights_folder: Path) -> tuple[bytes, dict[str, Any], dict
             f"the int8 heart rate is within {_AGREEMENT_BPM:g} bpm of the float one in {agreement:.1%} "
             f"of seconds, and {_LEAST_AGREEMENT:.0%} is required; train for longer"
         )
-    description = {
-        "inputs": model.input_shapes,
-        "ops": ops,
-        "parameters": network.count_params(),
-        "agreement_with_float": round(agreement, 4),
-        "training": saved["training"],
-    }
-    return flatbuffer, description, saved["filters"]
+    return flatbuffer, describe(model, ops, network, agreement, saved["training"]), saved["filters"]

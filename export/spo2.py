@@ -18,6 +18,7 @@ from edge_ppg.training.spo2.networks import build_predictor, build_reconstructor
 from edge_ppg.training.spo2.pairs import training_pairs
 from edge_ppg.training.spo2.windows import WindowCutter, Windows
 from edge_ppg.training.weights import load_weights
+from export.description import describe
 from export.quantize import ExportError, quantize, require_int8
 
 _SEED = 2**31  # apart from any seed that a person would train with
@@ -51,15 +52,12 @@ def with_spo2(bundle: Bundle, weights_folder: Path) -> Bundle:
             f"{_LARGEST_MEAN_DIFFERENCE_PCT:g} is allowed; train for longer"
         )
 
+    agreement = float(np.mean(difference_pct <= _AGREEMENT_PCT))
     descriptions: dict[str, Any] = {
-        name: {
-            "inputs": Int8Model(flatbuffer).input_shapes,
-            "ops": require_int8(flatbuffer),
-            "parameters": network.count_params(),
-            "agreement_with_float": round(float(np.mean(difference_pct <= _AGREEMENT_PCT)), 4),
-            "mean_difference_pct": round(float(difference_pct.mean()), 3),
-            "training": saved[name]["training"],
-        }
+        name: describe(
+            Int8Model(flatbuffer), require_int8(flatbuffer), network, agreement, saved[name]["training"]
+        )
+        | {"mean_difference_pct": round(float(difference_pct.mean()), 3)}
         for (name, network), flatbuffer in zip(networks.items(), flatbuffers, strict=True)
     }
     return Bundle(
