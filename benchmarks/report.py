@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.nights import night, run_of_dips
 from edge_ppg import analyse
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.io.bands.edf_writer import Signal, write_edf
-from edge_ppg.io.bands.new_file import create_private
+from edge_ppg.private_files import create_private
+from edge_ppg.recordings.edf_writer import Signal, write_edf
 from edge_ppg.simulation import Gestures, simulate
 
 _HOUR_S = 3600

@@ -9,7 +9,7 @@ from benchmarks.energy.boards import BOARDS
 from benchmarks.results.files import compare_results
 from benchmarks.results.output import json_option, publish
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 
 USUAL_PARTS = ("monitor", "stages", "models", "bands", "process", "energy", "precision")
 SLOW_PARTS = ("day", "live")

@@ -4,12 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from edge_ppg.errors import BundleError, EdgePpgError, InputError
-from edge_ppg.forecast_beat import ForecastBeat
-from edge_ppg.reading import Reading, Reason
+from edge_ppg.reading import ForecastBeat, Reading, Reason
 
 if TYPE_CHECKING:
+    from edge_ppg.analysis.analyse import Analysis, analyse
     from edge_ppg.embedder import Embedder
-    from edge_ppg.io.analysis import Analysis, analyse
     from edge_ppg.io.bands.async_readings import read_band
     from edge_ppg.monitor import Monitor
     from firmware_bridge.errors import LinkError
@@ -30,11 +29,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Analysis": "edge_ppg.io.analysis",
+    "Analysis": "edge_ppg.analysis.analyse",
     "Embedder": "edge_ppg.embedder",
     "LinkError": "firmware_bridge.errors",
     "Monitor": "edge_ppg.monitor",
-    "analyse": "edge_ppg.io.analysis",
+    "analyse": "edge_ppg.analysis.analyse",
     "read_band": "edge_ppg.io.bands.async_readings",
 }
 

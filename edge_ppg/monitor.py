@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_ppg.calibration.stored import CalibrationChoice, open_calibration
 from edge_ppg.channels import check_layout
 from edge_ppg.dsp.front_end import Filters, FrontEnd
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
@@ -18,12 +19,23 @@ from edge_ppg.estimators.forecast import forecast_beats
 from edge_ppg.estimators.hrv import HRV_WINDOW_S, VariabilityEstimator
 from edge_ppg.estimators.pulse import Pulse, PulseEstimator
 from edge_ppg.estimators.spo2 import estimator as spo2
-from edge_ppg.estimators.spo2.calibration import CalibrationChoice, open_calibration
-from edge_ppg.optional_outputs import OPTIONAL_OUTPUTS, check_without
-from edge_ppg.pulse_detail import PulseDetail
+from edge_ppg.fields import OPTIONAL_OUTPUTS, check_without
 from edge_ppg.reading import NO_SIGNAL, Reading, Reason
 from edge_ppg.runtime.blas_threads import one_blas_thread
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
+
+
+class PulseDetail(NamedTuple):
+    """All times are on the `time_s` clock, with the filters' delay removed."""
+
+    wave: np.ndarray
+    """One second of the pulse and the sample before it, upright and low-passed. Its level is arbitrary."""
+    wave_end_s: float
+    """The time of its last sample."""
+    last_peak_s: float | None
+    """The newest peak that the forecast knew of. `beats_s` may confirm it later, or not at all."""
+    rebuilt_s: tuple[float, float] | None
+    """The stretch of red and infrared that the SpO2 model reconstructed for this reading."""
 
 
 class Monitor:

@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
-
-from edge_ppg.forecast_beat import ForecastBeat
+from typing import Any, NamedTuple
 
 
 class Reason(StrEnum):
@@ -55,6 +53,26 @@ _EXPLANATIONS = {
     Reason.BELOW_CALIBRATION: "LOW: below the range that was calibrated",
     Reason.ABOVE_CALIBRATION: "above the range that was calibrated",
 }
+
+
+class ForecastBeat(NamedTuple):
+    """Heights are in the unit of the leading optical channel, with the pulse upright."""
+
+    interval_s: float
+    """From the systolic peak before."""
+    amplitude: float
+    """From onset to peak."""
+    rise_time_s: float
+    steepest_rise_per_s: float
+    width_s: float
+    """At half height."""
+    steepest_fall_per_s: float
+    area: float
+    """Height times seconds, from this onset to the next."""
+    area_ratio: float
+    """The area after the peak over the area before it."""
+    late_height: float
+    """The height 0.25 s after the peak, over the peak's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.cli.notes import show_warnings
+from edge_ppg.cli.start import show_warnings
 from edge_ppg.training.environment import prepare_tensorflow
 from edge_ppg.training.weights import DEFAULT_WEIGHTS
 from export.folder import earlier_files

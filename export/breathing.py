@@ -13,9 +13,8 @@ from edge_ppg.training.breathing.network import build_network
 from edge_ppg.training.breathing.recipe import evidence_of, rates_per_min
 from edge_ppg.training.weights import load_weights
 from export.description import describe
-from export.gates import Tolerance, check_model
+from export.gates import SIMULATION_SEED, Tolerance, check_model
 from export.quantize import Convert, quantize
-from export.seed import SIMULATION_SEED
 
 _CALIBRATION_EPISODES = range(40)
 _CHECK_EPISODES = range(40, 70)

@@ -18,9 +18,8 @@ from edge_ppg.training.encoder.playback import play, play_int8
 from edge_ppg.training.encoder.store import simulated_corpus
 from edge_ppg.training.weights import load_weights
 from export.description import describe
-from export.gates import ExportError, Tolerance, check_model
+from export.gates import SIMULATION_SEED, ExportError, Tolerance, check_model
 from export.quantize import Convert, Example, quantize
-from export.seed import SIMULATION_SEED
 
 _CALIBRATION_RECORDINGS = 24
 _CHECK_RECORDINGS = 8

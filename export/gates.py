@@ -11,6 +11,8 @@ from edge_ppg.errors import EdgePpgError
 from edge_ppg.runtime.quiet import quiet_stderr
 from export.graph import Op, read_ops, read_signature
 
+SIMULATION_SEED = 2**31
+"""Of the simulated signal that calibrates and checks each model. Apart from any that a person trains with."""
 STATE_PREFIX = "next_"
 """An output `next_NAME` is fed back as the input `NAME`."""
 

@@ -17,9 +17,8 @@ from edge_ppg.training.spo2.pairs import training_pairs
 from edge_ppg.training.spo2.windows import WindowCutter, Windows
 from edge_ppg.training.weights import load_weights
 from export.description import describe
-from export.gates import Tolerance, check_model
+from export.gates import SIMULATION_SEED, Tolerance, check_model
 from export.quantize import Convert, quantize
-from export.seed import SIMULATION_SEED
 
 _WAVES = 40
 _CALIBRATION_PAIRS = range(120)

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from benchmarks.accuracy.records import WINDOW_S, Record
+from benchmarks.accuracy.records import SCORED_WINDOW_S, Record
 from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.dsp.front_end import Filters, FrontEnd
 from edge_ppg.dsp.rate_features import CANDIDATES_BPM, RateFeatures, feature_column
@@ -46,7 +46,7 @@ def neurokit_rates_bpm(record: Record) -> np.ndarray:
     """The rate of those beats over the window that ends at each second."""
     beats_s = neurokit_piecewise_s(record)
     time_s = np.arange(1, len(record.samples) // record.rate_hz + 1)
-    first, last = np.searchsorted(beats_s, [time_s - WINDOW_S, time_s]) - [[0], [1]]
+    first, last = np.searchsorted(beats_s, [time_s - SCORED_WINDOW_S, time_s]) - [[0], [1]]
     span_s = beats_s[last] - beats_s[np.minimum(first, last)]
     return np.divide(60 * (last - first), span_s, out=np.full(len(time_s), np.nan), where=span_s > 0)
 
@@ -60,7 +60,7 @@ def spectral_rates_bpm(record: Record) -> np.ndarray:
     for second in SecondCollector(record.rate_hz, len(record.channels)).push(record.samples):
         front_end.advance(second)
         evidence = features()[:, column] ** 4 + 0.01
-        if front_end.time_s >= WINDOW_S:
+        if front_end.time_s >= SCORED_WINDOW_S:
             belief = evidence * (steps @ belief)
             belief /= belief.sum()
         near = np.abs(CANDIDATES_BPM - CANDIDATES_BPM[belief.argmax()]) <= 5

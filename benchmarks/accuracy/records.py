@@ -12,7 +12,7 @@ from scipy.io import loadmat
 from edge_ppg import Monitor, Reading
 from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
 
-WINDOW_S = 8
+SCORED_WINDOW_S = 8
 _WINDOW_STEP_S = 2
 _POLAR_CLOCK_OFFSET_S = 9 * 3600  # the strap's phone was on Korean time
 _GALAXY_RATE_HZ = 25
@@ -76,7 +76,7 @@ def ieee_spc(data: Path, *, treadmill: bool) -> Iterator[RateRecord]:
         )
     for signals, labels in sorted(pairs):
         reference_bpm = loadmat(labels)["BPM0"].ravel()
-        end_s = WINDOW_S + _WINDOW_STEP_S * np.arange(len(reference_bpm))
+        end_s = SCORED_WINDOW_S + _WINDOW_STEP_S * np.arange(len(reference_bpm))
         channels = (*GREEN_CHANNELS[:2], *ACCELERATION_CHANNELS)
         yield RateRecord(signals.stem, 125, channels, loadmat(signals)["sig"][-5:].T, end_s, reference_bpm)
 
@@ -88,9 +88,9 @@ def bami(data: Path) -> Iterator[RateRecord]:
         saved = loadmat(path)
         samples = np.vstack([saved["sigPPG"], (saved["sigAcc"] - 32768.0) / 4096]).T
         beats_s, beat_bpm = saved["timeECG"].ravel(), saved["bpmECG"].ravel()
-        end_s = np.arange(WINDOW_S, len(samples) // 50 + 1, _WINDOW_STEP_S)
+        end_s = np.arange(SCORED_WINDOW_S, len(samples) // 50 + 1, _WINDOW_STEP_S)
         reference_bpm = np.array(
-            [beat_bpm[(beats_s > end - WINDOW_S) & (beats_s <= end)].mean() for end in end_s]
+            [beat_bpm[(beats_s > end - SCORED_WINDOW_S) & (beats_s <= end)].mean() for end in end_s]
         )
         yield RateRecord(path.stem, 50, channels, samples, end_s, reference_bpm, is_inverted=True)
 
@@ -101,11 +101,11 @@ def galaxy(data: Path, *, before_walking: bool = True) -> Iterator[RateRecord]:
         with gzip.open(folder / "Event.csv.gz", "rt") as events:
             walk_ms = next(row["timestamp"] for row in csv.DictReader(events) if row["session"] == "walking")
         duration_s = len(record.samples) // _GALAXY_RATE_HZ
-        end_s = np.arange(WINDOW_S, duration_s, _WINDOW_STEP_S)
+        end_s = np.arange(SCORED_WINDOW_S, duration_s, _WINDOW_STEP_S)
         end_s = end_s[(end_s <= int(walk_ms) / 1000 - start_s) == before_walking]
         beat_s = record.interval_end_s
-        windows = [record.intervals_s[(beat_s > end - WINDOW_S) & (beat_s <= end)] for end in end_s]
-        covered = [index for index, window in enumerate(windows) if window.sum() > 0.75 * WINDOW_S]
+        windows = [record.intervals_s[(beat_s > end - SCORED_WINDOW_S) & (beat_s <= end)] for end in end_s]
+        covered = [index for index, window in enumerate(windows) if window.sum() > 0.75 * SCORED_WINDOW_S]
         reference_bpm = np.array([60 / windows[index].mean() for index in covered])
 
         watch_ms, watch_bpm = _columns(folder / "GalaxyWatch/HR.csv.gz", "timestamp", "hr")
@@ -148,9 +148,9 @@ def bidmc(data: Path) -> Iterator[BeatRecord]:
 
 def with_rate_reference(record: BeatRecord) -> RateRecord:
     """The same record, with the rate of its R peaks over each window."""
-    end_s = np.arange(WINDOW_S, int(len(record.samples) / record.rate_hz), _WINDOW_STEP_S)
+    end_s = np.arange(SCORED_WINDOW_S, int(len(record.samples) / record.rate_hz), _WINDOW_STEP_S)
     windows = [
-        record.reference_s[(record.reference_s > end - WINDOW_S) & (record.reference_s <= end)]
+        record.reference_s[(record.reference_s > end - SCORED_WINDOW_S) & (record.reference_s <= end)]
         for end in end_s
     ]
     covered = [index for index, window in enumerate(windows) if len(window) > 2]

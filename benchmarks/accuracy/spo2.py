@@ -10,12 +10,12 @@ import numpy as np
 
 from benchmarks.accuracy.scoring import carried_over
 from edge_ppg import Monitor, Reason
+from edge_ppg.calibration.curve import MAXIM
+from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.dsp.oximetry.masks import PAPER_MASK_S
-from edge_ppg.dsp.oximetry.window import WINDOW_S
-from edge_ppg.estimators.spo2.curve import MAXIM
+from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S
 from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.io.files import open_file
-from edge_ppg.io.oximetry.labelled import Labelled
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.spo2.inference import Networks, estimate_pct
 from edge_ppg.training.spo2.material import Material, real_material
@@ -122,7 +122,9 @@ class _Trial:
     def __init__(self, recordings: list[Labelled], bundle: Path | None) -> None:
         contents = _bundle(bundle)
         self.windows: Windows = WindowCutter(contents, sections=contents.filters)(recordings)
-        shown = [(_shown_pct(r, bundle)[WINDOW_S - 1 :], np.isfinite(r.window_means())) for r in recordings]
+        shown = [
+            (_shown_pct(r, bundle)[SPO2_WINDOW_S - 1 :], np.isfinite(r.window_means())) for r in recordings
+        ]
         self._is_shown = np.concatenate([np.isfinite(pct[scored]) for pct, scored in shown])
         networks = Networks.in_int8(contents.flatbuffers[PREDICTOR], contents.flatbuffers[RECONSTRUCTOR])
         unlimited = {

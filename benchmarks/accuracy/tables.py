@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.accuracy import peers, records
 from benchmarks.accuracy.breathing import breathing
 from benchmarks.accuracy.forecasts import forecast
-from benchmarks.accuracy.records import WINDOW_S, RateRecord, Record
+from benchmarks.accuracy.records import SCORED_WINDOW_S, RateRecord, Record
 from benchmarks.accuracy.scoring import score_beats, score_rates
 from benchmarks.accuracy.spo2 import SPO2_TABLES
 from edge_ppg import Reading, Reason
@@ -78,7 +78,10 @@ def beats(data: Path, bundle: Path | None) -> Iterator[Row]:
     bidmc = list(records.bidmc(data))
     for name, detect in detectors.items():
         f1, error_ms, measured = np.transpose(
-            [score_beats(detect(r), r.reference_s, (WINDOW_S, len(r.samples) / r.rate_hz - 1)) for r in bidmc]
+            [
+                score_beats(detect(r), r.reference_s, (SCORED_WINDOW_S, len(r.samples) / r.rate_hz - 1))
+                for r in bidmc
+            ]
         )
         yield {
             "detector": name,

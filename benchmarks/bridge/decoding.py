@@ -5,7 +5,7 @@ from statistics import median
 
 import click
 
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 
 _RUNS = 5
 
@@ -17,7 +17,7 @@ _RUNS = 5
 def main(seconds: int) -> None:
     """Time packets to evenly spaced samples, on a bursty link with 0.5% loss and a clock 1% fast."""
     use_one_blas_thread()
-    from benchmarks.bridge.conditions import AIR, CLOCK_ERROR
+    from benchmarks.bridge.hurried_band import AIR, CLOCK_ERROR
     from benchmarks.latency.machine import describe_machine
     from edge_ppg.simulation.virtual.air import simulated_events
     from edge_ppg.simulation.virtual.devices import VirtualPolar, VirtualRing, VirtualWeBe

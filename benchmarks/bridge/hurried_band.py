@@ -13,13 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.bridge.conditions import AIR, CLOCK_ERROR
 from edge_ppg.simulation import Gait, Scenario
+from edge_ppg.simulation.virtual.air import Air
 from edge_ppg.simulation.virtual.devices import VirtualWeBe
 from edge_ppg.simulation.virtual.peripheral import Peripheral
 from edge_ppg.simulation.virtual.rig import virtual_rig
 from edge_ppg.simulation.virtual.wearer import Wearer
 
+AIR = Air(interval_s=0.045, loss=0.005, stalls_per_s=0.5, mean_stall_s=0.25)
+"""The poor link that the benchmarks of the bridge share."""
+CLOCK_ERROR = 0.01
 ARRIVAL_BYTES = slice(2, 6)
 ARRIVAL_TICK_US = 100
 ROUND_S = 430

@@ -13,8 +13,8 @@ from random import Random
 import click
 
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.io.bands.recording import Recording
-from edge_ppg.io.bands.survey import Survey
+from edge_ppg.recordings.recording import Recording
+from edge_ppg.recordings.survey import Survey
 from edge_ppg.simulation.virtual.devices import VirtualWeBe
 from edge_ppg.simulation.virtual.peripheral import Peripheral
 from edge_ppg.simulation.virtual.rig import ADDRESS_VARIABLE, virtual_rig

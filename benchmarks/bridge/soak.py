@@ -17,13 +17,12 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.accuracy.scoring import carried_over
-from benchmarks.bridge.conditions import AIR
-from benchmarks.bridge.hurried_band import ARRIVAL_BYTES, ARRIVAL_TICK_US, ROUND_S, Truth, serve
+from benchmarks.bridge.hurried_band import AIR, ARRIVAL_BYTES, ARRIVAL_TICK_US, ROUND_S, Truth, serve
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.readings import BandReading, band_readings
-from edge_ppg.io.bands.recorder import Recorder
-from edge_ppg.io.bands.recording import Recording
+from edge_ppg.recordings.recorder import Recorder
+from edge_ppg.recordings.recording import Recording
 from edge_ppg.simulation.virtual.rig import ADDRESS_VARIABLE
 from firmware_bridge.events import Event, Kind, Target
 from firmware_bridge.radio.options import RadioOptions

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.errors import InputError
 from edge_ppg.training.environment import prepare_tensorflow
 

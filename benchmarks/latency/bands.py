@@ -12,7 +12,7 @@ from benchmarks.results.table import Row, Table
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.readings import band_readings
 from edge_ppg.io.monitor_options import MonitorOptions
-from edge_ppg.io.writers import WRITERS
+from edge_ppg.outlets.writers import WRITERS
 from edge_ppg.simulation import Scenario
 from edge_ppg.simulation.virtual.air import Air, simulated_events
 from edge_ppg.simulation.virtual.devices import VirtualWeBe

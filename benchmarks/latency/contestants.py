@@ -10,7 +10,7 @@ from benchmarks.latency.timing import TURN_S, cpu_ms, place_in_turn
 from benchmarks.latency.workload import WARM_UP_S, Layout
 from edge_ppg.monitor import Monitor
 
-WINDOW_S = 30
+PEER_WINDOW_S = 30
 _SLOW_CALLS_PER_TURN = 4
 _SHOWN_FIELDS = ("heart_rate_bpm", "spo2_pct", "forecast")
 _BRAINFLOW_FFT_SAMPLES = 2048  # the most that fits the window
@@ -52,9 +52,9 @@ class WindowedPeer:
         self._answers: list[bool] = []
 
     def time_second(self, second: int) -> float | None:
-        if second < WINDOW_S or place_in_turn(second) >= self.calls_per_turn:
+        if second < PEER_WINDOW_S or place_in_turn(second) >= self.calls_per_turn:
             return None
-        window = slice((second + 1 - WINDOW_S) * self._rate_hz, (second + 1) * self._rate_hz)
+        window = slice((second + 1 - PEER_WINDOW_S) * self._rate_hz, (second + 1) * self._rate_hz)
         call = self._call_on(**{name: values[window] for name, values in self._channels.items()})
         start_ms = cpu_ms()
         try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks.latency.contestants import WINDOW_S, StreamedMonitor
+from benchmarks.latency.contestants import PEER_WINDOW_S, StreamedMonitor
 from benchmarks.latency.peers import load_peers
 from benchmarks.latency.timing import Contestant, Cost, time_in_turns
 from benchmarks.latency.workload import BURST_EVERY_S, BURST_S, HEADLINE, LAYOUTS, WARM_UP_S
@@ -40,7 +40,7 @@ def race_tables(timed_s: int, bundle: Path | None) -> Iterator[Table]:
         for peer, contestant in peers.items()
     }
     notes = [
-        f"Each runs once a second on the last {WINDOW_S} s, in turns with the monitor.",
+        f"Each runs once a second on the last {PEER_WINDOW_S} s, in turns with the monitor.",
         '"Of ours" is its mean over the monitor\'s for everything on the same signal.',
         *(
             f"{peer.name} is faster than the monitor with every output on."

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
-from edge_ppg.optional_outputs import OPTIONAL_OUTPUTS
+from edge_ppg.fields import OPTIONAL_OUTPUTS
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 
 WARM_UP_S = 60

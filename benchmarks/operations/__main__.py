@@ -7,7 +7,7 @@ import click
 
 from benchmarks.results.output import json_option, publish
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 
 _HOURS = click.FloatRange(0.5, 168)
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from edge_ppg.io.bands.recording import APPLICATION_ID, SCHEMA, VERSION
+from edge_ppg.recordings.recording import APPLICATION_ID, SCHEMA, VERSION
 from edge_ppg.simulation import Scenario
 from edge_ppg.simulation.virtual.air import Air, simulated_events
 from edge_ppg.simulation.virtual.devices import VirtualOximeter, VirtualWeBe

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS
-from edge_ppg.io.bands.edf_writer import Signal, write_edf
+from edge_ppg.recordings.edf_writer import Signal, write_edf
 from edge_ppg.simulation import Scenario, simulate
 
 RATE_HZ = 100

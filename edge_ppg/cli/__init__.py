@@ -11,11 +11,11 @@ from edge_ppg.cli.calibrate import calibrate
 from edge_ppg.cli.cohort import cohort
 from edge_ppg.cli.embed import embed
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.cli.notes import show_warnings
 from edge_ppg.cli.radio import pair, scan
 from edge_ppg.cli.recordings import convert, inspect
 from edge_ppg.cli.report import report
 from edge_ppg.cli.run import run
+from edge_ppg.cli.start import show_warnings
 from edge_ppg.cli.train import train
 from edge_ppg.cli.virtual_band import virtual_band
 

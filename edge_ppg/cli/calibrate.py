@@ -9,7 +9,7 @@ import click
 
 from edge_ppg.cli.exits import stoppable
 from edge_ppg.cli.session_options import session_options
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.errors import InputError, MissingExtraError
 from firmware_bridge.text import printable
 
@@ -41,9 +41,9 @@ def calibrate(out: Path, plot: Path | None, bundle: Path | None, **session_value
     use_one_blas_thread()
     from tqdm import tqdm
 
-    from edge_ppg.io.bands.new_file import create_private
-    from edge_ppg.io.oximetry import bland_altman, fitting
-    from edge_ppg.io.oximetry.sessions import Sessions
+    from edge_ppg.calibration import bland_altman, fitting
+    from edge_ppg.calibration.sessions import Sessions
+    from edge_ppg.private_files import create_private
 
     _check_outputs(out, plot)
     sessions = Sessions(**session_values)
@@ -84,7 +84,7 @@ def _check_outputs(out: Path, plot: Path | None) -> None:
 
 def check_new_file(path: Path) -> None:
     """Raise now what creating it later would."""
-    from edge_ppg.io.bands.new_file import create_private
+    from edge_ppg.private_files import create_private
 
     create_private(path).close()
     path.unlink()

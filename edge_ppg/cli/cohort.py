@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.training.biomarker.settings import PUBLIC_SETS, SimulatedSize
 
 _NEW_FOLDER = click.Path(file_okay=False, path_type=Path)

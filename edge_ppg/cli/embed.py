@@ -7,7 +7,7 @@ import click
 
 from edge_ppg.cli.exits import stoppable
 from edge_ppg.cli.file_options import file_options
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.errors import InputError
 
 

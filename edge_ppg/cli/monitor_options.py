@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from edge_ppg.cli.threads import use_one_blas_thread
-from edge_ppg.optional_outputs import OPTIONAL_OUTPUTS
+from edge_ppg.cli.start import use_one_blas_thread
+from edge_ppg.fields import OPTIONAL_OUTPUTS
 
 
 def monitor_options(command: Callable[..., None]) -> Callable[..., None]:

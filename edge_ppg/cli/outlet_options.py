@@ -13,7 +13,7 @@ from edge_ppg.errors import InputError
 from firmware_bridge.text import printable
 
 if TYPE_CHECKING:
-    from edge_ppg.io.outlets import Outlet, Outlets
+    from edge_ppg.outlets.outlet import Outlet, Outlets
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = [
@@ -71,8 +71,8 @@ class OutletOptions:
             yield outlets
 
     def _publisher(self, url: str) -> AbstractContextManager["Outlet"]:
-        from edge_ppg.io.mqtt.broker import open_broker
-        from edge_ppg.io.mqtt.publisher import Publisher
+        from edge_ppg.outlets.mqtt.broker import open_broker
+        from edge_ppg.outlets.mqtt.publisher import Publisher
 
         with _as_usage_error():
             broker = open_broker(
@@ -81,8 +81,8 @@ class OutletOptions:
         return Publisher(broker)
 
     def _page(self) -> AbstractContextManager["Outlet"]:
-        from edge_ppg.io.web.access import parse_address
-        from edge_ppg.io.web.live_page import live_page
+        from edge_ppg.outlets.web.access import parse_address
+        from edge_ppg.outlets.web.live_page import live_page
 
         with _as_usage_error():
             return live_page(parse_address(self.web_address or ""))

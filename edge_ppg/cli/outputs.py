@@ -8,11 +8,11 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stderr
 import click
 
 from edge_ppg.cli.sources import NamedSource
-from edge_ppg.io.summary import Summary
-from edge_ppg.io.wording import clock_time
-from edge_ppg.io.writers import WRITERS
 from edge_ppg.monitor import Monitor
+from edge_ppg.outlets.summary import Summary
+from edge_ppg.outlets.writers import WRITERS
 from edge_ppg.reading import Reading
+from edge_ppg.wording import clock_time
 
 Show = Callable[[Reading], None]
 
@@ -57,7 +57,7 @@ def _lines(format_name: str, source: NamedSource) -> Iterator[Show]:
 
 @contextmanager
 def _view(source: NamedSource, monitor: Monitor, summary: Summary, *, is_live: bool) -> Iterator[Show]:
-    from edge_ppg.io.terminal import SourcePanel, live_view, open_console, summary_view
+    from edge_ppg.outlets.terminal import SourcePanel, live_view, open_console, summary_view
 
     console = open_console()
     try:

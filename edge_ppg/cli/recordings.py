@@ -9,11 +9,11 @@ import click
 
 from edge_ppg.cli.band_options import profiles_option, replay_profile
 from edge_ppg.cli.exits import stoppable
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 from firmware_bridge.text import printable
 
 if TYPE_CHECKING:
-    from edge_ppg.io.bands.recording import Recording
+    from edge_ppg.recordings.recording import Recording
     from firmware_bridge.events import Event
 
 
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 def inspect(path: Path, packets: bool, profiles: tuple[Path, ...]) -> None:
     """Say what a recording holds: its devices, their real rates, and their lost and bad packets."""
     use_one_blas_thread()
-    from edge_ppg.io.bands.description import describe_event, describe_survey
-    from edge_ppg.io.bands.recording import Recording
-    from edge_ppg.io.bands.survey import Survey
+    from edge_ppg.recordings.description import describe_event, describe_survey
+    from edge_ppg.recordings.recording import Recording
+    from edge_ppg.recordings.survey import Survey
 
     with Recording(path) as recording:
         if packets:
@@ -50,8 +50,8 @@ def inspect(path: Path, packets: bool, profiles: tuple[Path, ...]) -> None:
 def convert(path: Path, out: Path, band: str | None, profiles: tuple[Path, ...]) -> None:
     """Write a recording's samples to OUT, a new .csv, .edf or .bdf file."""
     use_one_blas_thread()
-    from edge_ppg.io.bands import conversion
-    from edge_ppg.io.bands.recording import Recording
+    from edge_ppg.recordings import conversion
+    from edge_ppg.recordings.recording import Recording
 
     with Recording(path) as recording:
         profile = replay_profile(profiles)

@@ -15,7 +15,7 @@ from edge_ppg.cli.monitor_options import monitor_options
 
 if TYPE_CHECKING:
     from edge_ppg.io.monitor_options import MonitorOptions
-    from edge_ppg.io.replay import FileOptions, Replay
+    from edge_ppg.recordings.replay import FileOptions, Replay
 
 log = logging.getLogger(__name__)
 
@@ -50,12 +50,12 @@ def report(
       edge-ppg report demo
       edge-ppg report night.sqlite --calibration we-be.json --out report.html
     """
+    from edge_ppg.analysis.overview.doubts import kept_warnings
+    from edge_ppg.analysis.report.output import new_report
+    from edge_ppg.analysis.report.page import Report
     from edge_ppg.cli.outputs import progress
-    from edge_ppg.io.overview.doubts import kept_warnings
-    from edge_ppg.io.replay import FileOptions, replay_file
-    from edge_ppg.io.report.output import new_report
-    from edge_ppg.io.report.page import Report
-    from edge_ppg.io.summary import why_none
+    from edge_ppg.outlets.summary import why_none
+    from edge_ppg.recordings.replay import FileOptions, replay_file
 
     options = FileOptions(rate_hz, columns, profile, band, seconds)
     _check_usage(source_name, options)
@@ -81,7 +81,7 @@ def report(
 
 
 def _check_usage(source_name: str, options: "FileOptions") -> None:
-    from edge_ppg.io.bands.recording import is_recording
+    from edge_ppg.recordings.recording import is_recording
 
     if source_name.startswith(LIVE_PREFIX):
         raise click.UsageError(
@@ -98,7 +98,7 @@ def _check_usage(source_name: str, options: "FileOptions") -> None:
 
 def _demo(options: "FileOptions", monitoring: "MonitorOptions") -> tuple[str, "Replay"]:
     from edge_ppg.cli.sources import open_source
-    from edge_ppg.io.replay import replay_samples
+    from edge_ppg.recordings.replay import replay_samples
 
     demo = open_source("demo", options.rate_hz, dict(options.columns), options.limit_s, paced=False)
     monitor = monitoring.new_monitor(demo.samples.rate_hz, demo.samples.channels, demo.calibration)

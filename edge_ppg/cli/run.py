@@ -14,13 +14,13 @@ from edge_ppg.cli.file_options import file_options
 from edge_ppg.cli.monitor_options import monitor_options
 from edge_ppg.cli.outlet_options import OutletOptions, outlet_options
 from edge_ppg.errors import InputError
-from edge_ppg.io.summary import Summary
-from edge_ppg.io.wording import too_short
-from edge_ppg.io.writers import WRITERS
+from edge_ppg.outlets.summary import Summary
+from edge_ppg.outlets.writers import WRITERS
+from edge_ppg.wording import too_short
 
 if TYPE_CHECKING:
     from edge_ppg.io.monitor_options import MonitorOptions
-    from edge_ppg.io.outlets import Outlets
+    from edge_ppg.outlets.outlet import Outlets
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def run(
       edge-ppg run study/ > summary.csv
       edge-ppg run log.txt --rate 100 --channel green=adc0
     """
-    from edge_ppg.io.bands.recording import is_recording
+    from edge_ppg.recordings.recording import is_recording
 
     first, options = source_names[0], BandOptions(**band_values)
     is_live = all(name.startswith(LIVE_PREFIX) for name in source_names)

@@ -13,17 +13,17 @@ from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, radio_options, r
 from edge_ppg.cli.exits import Stopped
 from edge_ppg.cli.outputs import progress, wants_view
 from edge_ppg.errors import InputError
-from edge_ppg.io.bands.description import describe_state, describe_totals
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.readings import BandReading, band_readings
-from edge_ppg.io.bands.recording import Recording
-from edge_ppg.io.bands.sharing import BandSharing
 from edge_ppg.io.monitor_options import MonitorOptions
-from edge_ppg.io.outlets import Outlets
 from edge_ppg.io.source import SampleSource
-from edge_ppg.io.summary import Summary
-from edge_ppg.io.wording import too_short
-from edge_ppg.io.writers import WRITERS
+from edge_ppg.outlets.outlet import Outlets
+from edge_ppg.outlets.sharing import BandSharing
+from edge_ppg.outlets.summary import Summary
+from edge_ppg.outlets.writers import WRITERS
+from edge_ppg.recordings.description import describe_state, describe_totals
+from edge_ppg.recordings.recording import Recording
+from edge_ppg.wording import too_short
 from firmware_bridge.events import Event, Role, Target
 
 log = logging.getLogger(__name__)
@@ -114,7 +114,7 @@ class BandRun:
 
     @contextmanager
     def _view(self, devices: Devices, *, is_live: bool) -> Iterator[Callable[[BandReading], None]]:
-        from edge_ppg.io.terminal import SourcePanel, live_view, open_console, summary_view
+        from edge_ppg.outlets.terminal import SourcePanel, live_view, open_console, summary_view
 
         console = open_console()
         panels = {device: SourcePanel(devices.name(device), len(devices.bands)) for device in devices.bands}

@@ -10,15 +10,15 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from edge_ppg.analysis.folder.listing import list_recordings
+from edge_ppg.analysis.folder.table import COLUMNS, Row, folder_rows, warm_up
 from edge_ppg.cli.band_options import BandOptions, replay_profile
 from edge_ppg.cli.outputs import wants_view
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import check_options
-from edge_ppg.io.folder.listing import list_recordings
-from edge_ppg.io.folder.table import COLUMNS, Row, folder_rows, warm_up
 from edge_ppg.io.monitor_options import MonitorOptions
-from edge_ppg.io.replay import FileOptions
-from edge_ppg.io.writers import WRITERS, CsvWriter
+from edge_ppg.outlets.writers import WRITERS, CsvWriter
+from edge_ppg.recordings.replay import FileOptions
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +64,8 @@ def run_folder(
                     writer.write(row)
     finally:
         if rows and not writer:
-            from edge_ppg.io.folder.view import folder_view
-            from edge_ppg.io.terminal import open_console
+            from edge_ppg.analysis.folder.view import folder_view
+            from edge_ppg.outlets.terminal import open_console
 
             open_console().print(folder_view(rows))
     if failed := sum(bool(row["error"]) for row in rows):

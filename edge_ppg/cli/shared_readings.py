@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge_ppg.cli.sources import NamedSource
-from edge_ppg.io.outlets import Latest, Outlets, SourceState, update_all
 from edge_ppg.io.pacing import RealTime
 from edge_ppg.io.stream import stream_readings
 from edge_ppg.monitor import Monitor
+from edge_ppg.outlets.outlet import Latest, Outlets, SourceState, update_all
 from edge_ppg.reading import Reading
 
 _UNWATCHABLE_SPEED = 10

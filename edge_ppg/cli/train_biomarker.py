@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from edge_ppg.cli.file_options import file_options
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.cli.train_encoder import say_how_to_export
 from edge_ppg.errors import MissingExtraError
 from edge_ppg.training.biomarker.settings import DATE_ORDERS, LOSS_NAMES, Settings

@@ -55,8 +55,8 @@ def spo2(
     if calibration and out.exists():
         check_new_file(calibration)
     prepare_tensorflow("Training")
-    from edge_ppg.io.oximetry.fitting import pair_with_reference
-    from edge_ppg.io.oximetry.sessions import Sessions
+    from edge_ppg.calibration.fitting import pair_with_reference
+    from edge_ppg.calibration.sessions import Sessions
     from edge_ppg.training.spo2 import recipe
     from edge_ppg.training.spo2.openoximetry import read_openoximetry
 

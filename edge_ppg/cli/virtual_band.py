@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from edge_ppg.cli.exits import Stopped, stoppable
-from edge_ppg.cli.threads import use_one_blas_thread
+from edge_ppg.cli.start import use_one_blas_thread
 
 
 @click.command("virtual-band", context_settings={"allow_interspersed_args": False})

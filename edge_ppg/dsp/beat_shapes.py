@@ -12,7 +12,7 @@ import numpy as np
 
 from edge_ppg.dsp.repair import Fault
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
-from edge_ppg.forecast_beat import ForecastBeat
+from edge_ppg.reading import ForecastBeat
 
 DESCRIPTORS = ForecastBeat._fields
 """All but the last are held as natural logarithms."""

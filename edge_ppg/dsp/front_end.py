@@ -14,11 +14,11 @@ from edge_ppg.dsp.resampler import GRID_RATE_HZ, Resampler
 from edge_ppg.dsp.ring_buffer import RingBuffer
 from edge_ppg.errors import BundleError
 
-WINDOW_S = 8
+RATE_WINDOW_S = 8
 WINDOW_RATE_HZ = 25
-WINDOW_LENGTH = WINDOW_S * WINDOW_RATE_HZ
+WINDOW_LENGTH = RATE_WINDOW_S * WINDOW_RATE_HZ
 _DECIMATION = GRID_RATE_HZ // WINDOW_RATE_HZ
-_HISTORY_LENGTH = (WINDOW_S + 1) * GRID_RATE_HZ
+_HISTORY_LENGTH = (RATE_WINDOW_S + 1) * GRID_RATE_HZ
 _UNUSABLE = (Damage.LONG_GAP, Damage.FLAT, Damage.CLIPPED)
 
 
@@ -83,7 +83,7 @@ class FrontEnd:
 
         self.newest_faults = faults
         self._all_faults.extend(faults)
-        while self._all_faults and self._all_faults[0].end_s <= self.time_s - WINDOW_S:
+        while self._all_faults and self._all_faults[0].end_s <= self.time_s - RATE_WINDOW_S:
             self._all_faults.popleft()
         damaged_s = [0.0] * self._optical_rows
         for fault in self._all_faults:
@@ -93,7 +93,7 @@ class FrontEnd:
         self.mixer.update(self.optical_window, damaged_s)
         self.faults = [fault for fault in self._all_faults if fault.row in self.mixer.rows]
 
-    def damaged_s(self, damage: Damage, last_s: float = WINDOW_S) -> float:
+    def damaged_s(self, damage: Damage, last_s: float = RATE_WINDOW_S) -> float:
         """How much of the last `last_s` seconds has this damage, averaged over the channels in use."""
         since_s = self.time_s - last_s
         spans_s = (

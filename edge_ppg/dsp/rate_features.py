@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edge_ppg.dsp.front_end import WINDOW_LENGTH, WINDOW_RATE_HZ, WINDOW_S, FrontEnd
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, WINDOW_LENGTH, WINDOW_RATE_HZ, FrontEnd
 from edge_ppg.dsp.motion_canceller import ACCELERATION_LENGTH, STILL_G, MotionCanceller
 
 BIN_BPM = 2
@@ -91,7 +91,7 @@ def _tapers(rows: int) -> np.ndarray:
 def _slice_smoother() -> np.ndarray:
     """Spreads the power of each slice over about 1.5 s of samples."""
     sample_s = (np.arange(WINDOW_LENGTH) + 0.5) / WINDOW_RATE_HZ
-    slice_s = (np.arange(_SLICES) + 0.5) * WINDOW_S / _SLICES
+    slice_s = (np.arange(_SLICES) + 0.5) * RATE_WINDOW_S / _SLICES
     weights = np.exp(-0.5 * ((slice_s[:, None] - sample_s) / 0.45) ** 2)
     return (weights / weights.sum(axis=0)).astype(np.float32)
 
@@ -140,8 +140,8 @@ class RateFeatures:
         cleaned = signals[_CLEANED]
         slice_power = (cleaned * cleaned).reshape(_SLICES, -1).dot(_SLICE_SUM)
         powers = slice_power.tolist()
-        filled_s = min(front_end.time_s, WINDOW_S)
-        typical_power = sorted(powers)[-filled_s * _SLICES // (2 * WINDOW_S)] + 1e-9
+        filled_s = min(front_end.time_s, RATE_WINDOW_S)
+        typical_power = sorted(powers)[-filled_s * _SLICES // (2 * RATE_WINDOW_S)] + 1e-9
         signals[_LEVELLED] = cleaned * typical_power / (slice_power.dot(_SLICE_SMOOTHER) + typical_power)
 
         used = self._axis_rows.stop
@@ -165,7 +165,7 @@ class RateFeatures:
             explained,
             _unit(0.5 + math.log10(sum(powers[-5:]) / 5 / typical_power + _TINY) / 6),
             0.5 + size_change / (2 * _SIZE_CHANGE_DECADES),
-            filled_s / WINDOW_S,
+            filled_s / RATE_WINDOW_S,
         )
         return self._bank.take(_POSITIONS)
 

@@ -17,7 +17,7 @@ from edge_ppg.runtime.step_model import StepModel
 HEAD_KEY = "biomarker"
 """In a head's description: its `name`, its `encoder` among the bundle's models, and its `segment_version`."""
 
-_WINDOW_S = 1800
+_SCORE_WINDOW_S = 1800
 _LONGEST_WAIT_S = 120  # for a good segment, before the score counts as stale
 
 
@@ -93,7 +93,7 @@ class BiomarkerEstimator:
             for head in self._heads
         ]
         self._logits.append((segment.end_s, logits))
-        while self._logits[0][0] <= segment.end_s - _WINDOW_S:
+        while self._logits[0][0] <= segment.end_s - _SCORE_WINDOW_S:
             self._logits.popleft()
         means = np.mean([row for _, row in self._logits], axis=0).tolist()
         self._scores = {

@@ -9,8 +9,7 @@ from edge_ppg.dsp.beat_history import BeatHistory
 from edge_ppg.dsp.beat_shapes import AMPLITUDE, HAS_UNIT, INTERVAL
 from edge_ppg.dsp.encoder_input import HORIZONS, EncoderInput
 from edge_ppg.estimators.encoder import Encoder
-from edge_ppg.forecast_beat import ForecastBeat
-from edge_ppg.reading import Reason
+from edge_ppg.reading import ForecastBeat, Reason
 
 _LEAST_BEATS = 12
 _WARM_UP_S = 25

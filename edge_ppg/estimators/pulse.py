@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge_ppg.dsp.front_end import WINDOW_S, FrontEnd
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, FrontEnd
 from edge_ppg.dsp.motion_canceller import NOW_LENGTH, movement_now_g
 from edge_ppg.estimators.beats import BeatEstimator, BeatReport
 from edge_ppg.estimators.heart_rate import MOVING_G, RateEstimate, RateTracker
@@ -45,7 +45,7 @@ class PulseEstimator:
     def update(self) -> Pulse:
         """Take in the front end's newest second."""
         likeness = self.beats.likeness
-        may_rest = self._steady_s >= WINDOW_S and self._rested_s < _LONGEST_REST_S and self._is_calm()
+        may_rest = self._steady_s >= RATE_WINDOW_S and self._rested_s < _LONGEST_REST_S and self._is_calm()
         if not may_rest:
             self._estimate = self._tracker.update(likeness)
         beats = self.beats.update(self._estimate)

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from edge_ppg.dsp.front_end import WINDOW_S, FrontEnd
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, FrontEnd
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.estimators.beats import FLAWLESS_LIKENESS, BeatReport, Interval
 from edge_ppg.estimators.heart_rate import RateEstimate
@@ -63,7 +63,7 @@ class RateJudge:
             # One flat second can be the pause in a slow pulse from a coarse sensor.
             if damaged_s(Damage.FLAT, last_s=2) > 1.5 or damaged_s(Damage.FLAT) > _MOST_MISSING_S + 0.5:
                 return Reason.NO_PULSE
-        return Reason.WARMING_UP if front_end.time_s < WINDOW_S else None
+        return Reason.WARMING_UP if front_end.time_s < RATE_WINDOW_S else None
 
     def _count(self, intervals: list[Interval]) -> float | None:
         """The rate of the newest unbroken run of intervals, if it leaves only the window's ends uncovered."""
@@ -72,13 +72,13 @@ class RateJudge:
             if run and run[-1].end_s != interval.start_s:
                 run.clear()
             run.append(interval)
-        while run and run[0].start_s < self._front_end.time_s - WINDOW_S:
+        while run and run[0].start_s < self._front_end.time_s - RATE_WINDOW_S:
             run.popleft()
         if not run:
             return None
         span_s = run[-1].end_s - run[0].start_s
         mean_s = span_s / len(run)
-        return 60 / mean_s if span_s >= max(_SHORTEST_COUNT_S, WINDOW_S - 1.5 - 2 * mean_s) else None
+        return 60 / mean_s if span_s >= max(_SHORTEST_COUNT_S, RATE_WINDOW_S - 1.5 - 2 * mean_s) else None
 
     def _count_stands(self, counted_bpm: float, estimate: RateEstimate, likeness: float) -> bool:
         """An irregular rhythm has no spectral line to be sure of. A regular one in doubt may be steps."""

@@ -1,1 +1,1 @@
-"""Files and recordings in; terminal, JSON Lines and CSV out."""
+"""Sources of samples: files, bands and the demo."""

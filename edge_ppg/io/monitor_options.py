@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_ppg.estimators.spo2.calibration import CalibrationChoice, open_calibration
+from edge_ppg.calibration.stored import CalibrationChoice, open_calibration
+from edge_ppg.fields import check_without
 from edge_ppg.monitor import Monitor
-from edge_ppg.optional_outputs import check_without
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
 

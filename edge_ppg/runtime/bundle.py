@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edge_ppg.errors import BundleError, InputError
+from edge_ppg.runtime.edge_tpu import COMPILED_FILE
+from edge_ppg.runtime.edge_tpu_probe import require_edge_tpu
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.runtime.manifest import damaged, read_checked, with_manifest
 from edge_ppg.runtime.step_model import StepModel
@@ -14,7 +16,6 @@ DEFAULT_BUNDLE = Path(__file__).parent.parent / "bundled"
 FILTER_RATE_HZ = 100
 
 _TARGETS = ("pi", "coral")
-_COMPILED_FILE = "{}_edgetpu.tflite"
 _Model = TypeVar("_Model", bound=Int8Model)
 
 
@@ -50,22 +51,20 @@ class Bundle:
                 )
             flatbuffers = {name: files[f"{name}.tflite"] for name in manifest["models"]}
             compiled = {
-                name: files[file] for name in flatbuffers if (file := _COMPILED_FILE.format(name)) in files
+                name: files[file] for name in flatbuffers if (file := COMPILED_FILE.format(name)) in files
             }
             bundle = cls(manifest["filters"], flatbuffers, manifest["models"], manifest["target"], compiled)
         except (KeyError, TypeError) as error:
             raise damaged(folder, error) from error
         if accelerator is None:
             return bundle
-        from edge_ppg.runtime.edge_tpu_probe import require_edge_tpu
-
-        require_edge_tpu(bundle, folder)
+        require_edge_tpu(bundle.compiled, folder)
         return replace(bundle, is_accelerated=True)
 
     def files(self) -> dict[str, bytes]:
         """The models, by file name."""
         return {f"{name}.tflite": flatbuffer for name, flatbuffer in self.flatbuffers.items()} | {
-            _COMPILED_FILE.format(name): compiled for name, compiled in self.compiled.items()
+            COMPILED_FILE.format(name): compiled for name, compiled in self.compiled.items()
         }
 
     def manifest(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from edge_ppg.errors import EdgePpgError
 from edge_ppg.runtime.interpreter import Interpreter, load_delegate
 from edge_ppg.runtime.quiet import quiet_stderr
 
+COMPILED_FILE = "{}_edgetpu.tflite"
 LIBRARY = {"darwin": "libedgetpu.1.dylib", "win32": "edgetpu.dll"}.get(sys.platform, "libedgetpu.so.1")
 
 

@@ -4,14 +4,15 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from edge_ppg.errors import EdgePpgError
-from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.runtime.edge_tpu import LIBRARY, AcceleratorError, delegate
+from edge_ppg.runtime.edge_tpu import COMPILED_FILE, LIBRARY, AcceleratorError, delegate
 from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.runtime.manifest import read_checked
 
 _TIMEOUT_S = 30
 _TRIALS = 8
@@ -22,15 +23,15 @@ _VERDICT = "verdict:"
 _passed: set[tuple[bytes, ...]] = set()
 
 
-def require_edge_tpu(bundle: Bundle, folder: Path) -> None:
+def require_edge_tpu(compiled: Mapping[str, bytes], folder: Path) -> None:
     """Raise `AcceleratorError` unless the compiled models run on an Edge TPU, and agree with the CPU."""
-    key = tuple(bundle.compiled.values())
+    key = tuple(compiled.values())
     if key in _passed:
         return
     # A device serves one process, so once this one holds it, no other can try it.
     problem = _problem(folder) if delegate.cache_info().currsize else _problem_in_child(folder)
     problems = [problem] if problem else []
-    if not bundle.compiled:
+    if not compiled:
         problems.append(
             "the bundle has no compiled models: give --bundle one from `python -m export --target coral`, "
             "made where edgetpu_compiler is installed"
@@ -65,9 +66,11 @@ def _problem(folder: Path) -> str:
     """Empty if all is well."""
     try:
         delegate()
-        bundle = Bundle.load(folder)
-        for name, compiled in bundle.compiled.items():
-            flatbuffer = bundle.flatbuffers[name]
+        manifest, files = read_checked(folder)
+        for name in manifest["models"]:
+            if (compiled := files.get(COMPILED_FILE.format(name))) is None:
+                continue
+            flatbuffer = files[f"{name}.tflite"]
             steps = difference_steps(Int8Model(flatbuffer), Int8Model(flatbuffer, compiled))
             if steps > _LARGEST_MEAN_DIFFERENCE_STEPS:
                 return (

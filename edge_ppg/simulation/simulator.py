@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.channels import ACCELERATION_CHANNELS, OPTICAL_CHANNELS, check_layout
-from edge_ppg.estimators.spo2.curve import MAXIM
 from edge_ppg.simulation.heart import blood_volume, make_rhythm, systolic_peaks_s
 from edge_ppg.simulation.motion import Motion, make_motion
 from edge_ppg.simulation.noise import band_noise, drift

@@ -7,11 +7,10 @@ from pathlib import Path
 from edge_ppg import Monitor
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
-from export.gates import ExportError
+from export.gates import SIMULATION_SEED, ExportError
 from export.mobile.agreement import TOLERANCES, compare, pooled
 from export.mobile.host import CALIBRATION, host_seconds
 from export.mobile.players import Player, play
-from export.seed import SIMULATION_SEED
 
 LEAST_SHARE = 0.95
 

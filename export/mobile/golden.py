@@ -8,11 +8,11 @@ import numpy as np
 
 from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.simulation import Scenario, simulate
+from export.gates import SIMULATION_SEED
 from export.mobile.agreement import TOLERANCES
 from export.mobile.checks import LEAST_SHARE
 from export.mobile.host import host_seconds
 from export.mobile.players import Player, play
-from export.seed import SIMULATION_SEED
 
 EXAMPLE_RATE_HZ = 25
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_ppg.calibration.stored import PUBLISHED
 from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.dsp.repair import Repairer
 from edge_ppg.dsp.resampler import GRID_RATE_HZ, Resampler
 from edge_ppg.dsp.seconds import SecondCollector
-from edge_ppg.estimators.spo2.calibration import PUBLISHED
 
 CALIBRATION = PUBLISHED["maxim"]
 """The curve of the simulated band."""

@@ -14,7 +14,7 @@ from firmware_bridge.events import Kind
 from tests.acceptance.bumble_band import BumbleBand
 from tests.cli.bands.rig import LiveRun, virtual
 from tests.cli.command import edge_ppg, readings_of, started
-from tests.io.bands.recordings import stored_events
+from tests.recordings.made_up import stored_events
 from tests.waiting import wait_until
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_ppg.io.bands.recorder import Recorder
+from edge_ppg.recordings.recorder import Recorder
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.simulation.scenario import course_at
 from edge_ppg.simulation.virtual.air import Air, simulated_events

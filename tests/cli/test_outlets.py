@@ -13,8 +13,8 @@ from edge_ppg.simulation.virtual.devices import VirtualPolar
 from edge_ppg.simulation.virtual.rig import virtual_rig
 from tests.cli.bands.rig import live_run, needs_dbus, quick_we_be_profile, virtual
 from tests.cli.command import ENVIRONMENT, TIMEOUT_S, edge_ppg, on_terminal, readings_of, started
-from tests.io.mqtt.mosquitto import Mosquitto, free_port, needs_mosquitto
-from tests.io.web.viewers import requested, source_lines, status_of
+from tests.outlets.mqtt.mosquitto import Mosquitto, free_port, needs_mosquitto
+from tests.outlets.web.viewers import requested, source_lines, status_of
 from tests.waiting import wait_until
 
 WEB = ("--web-address", "0")

@@ -6,11 +6,11 @@ import pytest
 
 from edge_ppg.simulation.virtual.devices import VirtualBerryMed, VirtualPolar
 from firmware_bridge.events import Role, Target
+from tests.analysis.report.test_page import words_of
 from tests.cli.command import TIMEOUT_S, edge_ppg, started
 from tests.firmware_bridge.streams import events_of
-from tests.io.bands.recordings import merged, record
-from tests.io.report.test_page import words_of
-from tests.io.web.viewers import CHROMIUM, chromium
+from tests.outlets.web.viewers import CHROMIUM, chromium
+from tests.recordings.made_up import merged, record
 from tests.waiting import wait_until
 
 

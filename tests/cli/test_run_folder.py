@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from edge_ppg import analyse
-from edge_ppg.io.folder.workers import core_count
+from edge_ppg.analysis.folder.workers import core_count
 from edge_ppg.simulation.virtual.devices import VirtualPolar
 from firmware_bridge.events import Target
 from tests.cli.command import TIMEOUT_S, edge_ppg, on_terminal, started
 from tests.firmware_bridge.streams import events_of
-from tests.io.bands.recordings import merged, record
+from tests.recordings.made_up import merged, record
 from tests.waiting import wait_until
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ppg.estimators.spo2.calibration import Calibration
-from edge_ppg.estimators.spo2.curve import MAXIM
-from edge_ppg.io.bands.conversion import convert
-from edge_ppg.io.bands.recording import Recording
+from edge_ppg.calibration.curve import MAXIM
+from edge_ppg.calibration.stored import Calibration
+from edge_ppg.recordings.conversion import convert
+from edge_ppg.recordings.recording import Recording
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE
 from edge_ppg.simulation import Scenario, simulate
 from tests.firmware_bridge.streams import events_of
-from tests.io.bands.recordings import merged, record
+from tests.recordings.made_up import merged, record
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -30,7 +30,7 @@ def test_the_shipped_bundle_has_no_head():
 
 
 def test_the_score_is_of_the_mean_logit_over_recent_segments(scores, monkeypatch):
-    monkeypatch.setattr(biomarkers, "_WINDOW_S", 20)
+    monkeypatch.setattr(biomarkers, "_SCORE_WINDOW_S", 20)
     shown = scores([2, -2, 0], ["forecast", "breathing"], duration_s=30)
     assert shown == [Reason.WARMING_UP] * 9 + [0.88] * 10 + [0.5] * 10 + [0.27]
 

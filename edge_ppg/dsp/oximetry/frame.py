@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.oximetry.window import WINDOW_LENGTH, WINDOW_S
+from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S, WINDOW_LENGTH
 
 CONTEXT_WIDTH = 5
 """The length of `context` for two colours."""
-HALVES = 2 * WINDOW_S
+HALVES = 2 * SPO2_WINDOW_S
 _LEAST_SPREAD = 0.01
 _LOUDEST_POWER = 8.0  # of a half second; a usual one has 1 per colour
 _SILENCE = 1e-20
@@ -68,9 +68,9 @@ def context(frame: Frame, rate_bpm: float, rate_confidence: float, is_moving: bo
 
 def pulse_height(frame: Frame) -> float:
     """The last colour's swing over its DC level, in the median 2 s. They hold a beat at any rate."""
-    stretches = frame.waves[-1].reshape(WINDOW_S // 2, -1).copy()
+    stretches = frame.waves[-1].reshape(SPO2_WINDOW_S // 2, -1).copy()
     stretches.sort()
-    return frame.size * sorted((stretches[:, -1] - stretches[:, 0]).tolist())[WINDOW_S // 4]
+    return frame.size * sorted((stretches[:, -1] - stretches[:, 0]).tolist())[SPO2_WINDOW_S // 4]
 
 
 def _power(samples: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_ppg.dsp.oximetry.window import HIGH_QUALITY, WINDOW_S
+from edge_ppg.dsp.oximetry.window import HIGH_QUALITY, SPO2_WINDOW_S
 
 PAPER_MASK_S = 3
 LONGEST_MASK_S = 5
@@ -16,7 +16,7 @@ _GOOD_SECOND_COST = 0.6
 
 def as_mask(seconds: range) -> np.ndarray:
     """1 for each masked second and 0 for the others."""
-    mask = np.zeros(WINDOW_S, np.float32)
+    mask = np.zeros(SPO2_WINDOW_S, np.float32)
     mask[seconds.start : seconds.stop] = 1
     return mask
 
@@ -24,7 +24,7 @@ def as_mask(seconds: range) -> np.ndarray:
 def worst_seconds(quality: Sequence[float], length_s: int = PAPER_MASK_S) -> range:
     """The paper's rule: the stretch of a fixed length with the lowest mean quality."""
     scores = list(quality)
-    start = min(range(WINDOW_S - length_s + 1), key=lambda first: sum(scores[first : first + length_s]))
+    start = min(range(SPO2_WINDOW_S - length_s + 1), key=lambda first: sum(scores[first : first + length_s]))
     return range(start, start + length_s)
 
 
@@ -38,7 +38,7 @@ def spoiled_seconds(quality: Sequence[float], loudness: Sequence[float], spread:
     if _USUAL[0] < min(loudness) and max(loudness) < _USUAL[1]:
         return range(0)
     is_unsteady = spread > _STEADY_SPREAD
-    gains = [-_GOOD_SECOND_COST] * WINDOW_S
+    gains = [-_GOOD_SECOND_COST] * SPO2_WINDOW_S
     for second, (score, loud) in enumerate(zip(quality, loudness, strict=True)):
         if loud > _LOUD:
             gains[second] = 2.0

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, WINDOW_LENGTH, WINDOW_S
+from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S, WINDOW_LENGTH
 
 Array = Any
 """A numpy array, or a tensor if `xp` is `keras.ops`."""
@@ -23,14 +23,14 @@ _harmonic, _envelope, _ = np.indices((_HARMONICS, _ENVELOPES, 2)).reshape(3, -1)
 _FUNDAMENTAL_AND_OVERTONES = np.array([_harmonic == 0, _harmonic > 0], np.float32)[:, None]
 _STEADY = (_envelope == 0).astype(np.float32)
 _SUM = np.ones((WINDOW_LENGTH, 1), np.float32)
-_EVERY_SECOND = np.ones(WINDOW_S, np.float32)
+_EVERY_SECOND = np.ones(SPO2_WINDOW_S, np.float32)
 
 
 def _pooling() -> np.ndarray:
     """Takes means over the first half of each second, over the second half, and over the whole window."""
     half = np.arange(WINDOW_LENGTH)[:, None] // (PATCH_LENGTH // 2)
-    firsts = 2 * np.arange(WINDOW_S)
-    members = np.hstack([half == firsts, half == firsts + 1, np.ones((WINDOW_LENGTH, WINDOW_S))])
+    firsts = 2 * np.arange(SPO2_WINDOW_S)
+    members = np.hstack([half == firsts, half == firsts + 1, np.ones((WINDOW_LENGTH, SPO2_WINDOW_S))])
     return (members / members.sum(axis=0)).astype(np.float32)
 
 
@@ -47,7 +47,7 @@ def pulse_basis(step: int) -> np.ndarray:
     """Orthonormal columns that span a pulse near one rate. The hundred or so rates take 1.4 MB in all."""
     time_s = (np.arange(WINDOW_LENGTH)[:, None] + 0.5) / PATCH_LENGTH
     turns = (_harmonic + 1) * step * RATE_STEP_BPM / 60 * time_s + np.arange(len(_harmonic)) % 2 / 4
-    columns = np.cos(2 * np.pi * turns) * np.cos(np.pi * _envelope * time_s / WINDOW_S)
+    columns = np.cos(2 * np.pi * turns) * np.cos(np.pi * _envelope * time_s / SPO2_WINDOW_S)
     return np.linalg.qr(columns)[0].astype(np.float32)
 
 
@@ -74,7 +74,7 @@ def predictor_tokens(waves: Array, basis: Array, context: Array, xp: Any = np) -
     slope = _pooled(views[..., :-1, :] * views[..., -1:, :], xp) / last_power
     correlation = slope * xp.sqrt(last_power / power[..., :-1, :])
     features = xp.concatenate([xp.log(7 * power) / 3, 1.5 * xp.tanh(slope / 2.5), correlation], -2)
-    features = xp.reshape(features, (*waves.shape[:-2], -1, WINDOW_S))
+    features = xp.reshape(features, (*waves.shape[:-2], -1, SPO2_WINDOW_S))
     return xp.swapaxes(xp.concatenate([features, context[..., None] * _EVERY_SECOND], -2), -1, -2)
 
 
@@ -98,7 +98,9 @@ def reconstructor_tokens(waves: Array, basis: Array, mask: Array, xp: Any = np) 
     waves = waves * kept
     weights = (waves @ basis) * (_STEADY * WINDOW_LENGTH / (kept @ _SUM))
     guess = weights @ xp.swapaxes(basis, -1, -2)
-    seconds = xp.reshape(xp.concatenate([waves, guess], -2), (*mask.shape[:-1], -1, WINDOW_S, PATCH_LENGTH))
+    seconds = xp.reshape(
+        xp.concatenate([waves, guess], -2), (*mask.shape[:-1], -1, SPO2_WINDOW_S, PATCH_LENGTH)
+    )
     patches = xp.reshape(xp.swapaxes(seconds, -3, -2), (*mask.shape, -1))
     return xp.concatenate([patches, mask[..., None]], -1), guess
 

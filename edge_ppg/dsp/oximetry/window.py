@@ -16,10 +16,10 @@ from edge_ppg.dsp.ring_buffer import RingBuffer
 RED_IR = ("red", "ir")
 BAND_FILTER = "spo2_band"
 """The name of the 0.5-5 Hz filter in a bundle."""
-WINDOW_S = 10
+SPO2_WINDOW_S = 10
 PATCH_LENGTH = 20
 """Samples a second that the networks see. The band ends at 5 Hz, so the rest would add nothing."""
-WINDOW_LENGTH = WINDOW_S * PATCH_LENGTH
+WINDOW_LENGTH = SPO2_WINDOW_S * PATCH_LENGTH
 HIGH_QUALITY = 0.6
 """A window is of high quality if none of its seconds scores less."""
 
@@ -39,18 +39,18 @@ class OximetryWindow:
         self._columns = [channels.index(name) for name in colours]
         self._rows = [front_end.optical_channels.index(name) for name in colours]
         self._band_pass = BlockFilter(band, len(colours), GRID_RATE_HZ)
-        self._history = RingBuffer(len(colours), WINDOW_S * GRID_RATE_HZ)
+        self._history = RingBuffer(len(colours), SPO2_WINDOW_S * GRID_RATE_HZ)
         self._template = BeatTemplate(len(_BEAT_PHASES))
 
         self.levels = [1.0] * len(colours)
         """Each colour's DC level over the last second, in the sensor's units."""
-        self.quality: deque[float] = deque(maxlen=WINDOW_S)
-        self.damage: deque[set[Damage]] = deque(maxlen=WINDOW_S)
+        self.quality: deque[float] = deque(maxlen=SPO2_WINDOW_S)
+        self.damage: deque[set[Damage]] = deque(maxlen=SPO2_WINDOW_S)
 
     @property
     def is_full(self) -> bool:
         """Whether ten seconds have been seen."""
-        return len(self.quality) == WINDOW_S
+        return len(self.quality) == SPO2_WINDOW_S
 
     def advance(self, second: np.ndarray, rate_bpm: float) -> None:
         """Take the raw second that the front end has just had. Its own copy has lost the DC level."""
@@ -64,7 +64,7 @@ class OximetryWindow:
 
     def samples(self) -> np.ndarray:
         """The window, of shape (colours, WINDOW_LENGTH)."""
-        return self._history.latest(WINDOW_S * GRID_RATE_HZ)[:, _DECIMATION - 1 :: _DECIMATION].copy()
+        return self._history.latest(SPO2_WINDOW_S * GRID_RATE_HZ)[:, _DECIMATION - 1 :: _DECIMATION].copy()
 
     def _match_beats(self, rate_bpm: float) -> float:
         """The mean template match of the last second's beats, each turned to have its peak in the middle."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_ppg.calibration.stored import Calibration
 from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.dsp.oximetry.frame import frame_window, pulse_height
-from edge_ppg.dsp.oximetry.window import RED_IR, WINDOW_S, OximetryWindow
+from edge_ppg.dsp.oximetry.window import RED_IR, SPO2_WINDOW_S, OximetryWindow
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.estimators.heart_rate import RateEstimate
-from edge_ppg.estimators.spo2.calibration import Calibration
 from edge_ppg.estimators.spo2.model import PREDICTOR, RatioModel, SparingPredictor
 from edge_ppg.reading import Reason
 from edge_ppg.runtime.bundle import Bundle
@@ -80,7 +80,7 @@ class Spo2Estimator:
         self._front_end = front_end
         self._calibration = calibration
         self._doubted_s = 0
-        self._moved_s = -WINDOW_S
+        self._moved_s = -SPO2_WINDOW_S
         self._still_size = math.inf
 
     def update(self, second: np.ndarray, rate: RateEstimate) -> Oximetry:
@@ -101,7 +101,7 @@ class Spo2Estimator:
         time_s, seconds = self._predict.rebuilt
         if time_s != self._front_end.time_s or not seconds:
             return None
-        start_s = time_s - WINDOW_S - self._front_end.delay_s
+        start_s = time_s - SPO2_WINDOW_S - self._front_end.delay_s
         return start_s + seconds.start, start_s + seconds.stop
 
     def _sensor_fault(self) -> Reason | None:
@@ -139,7 +139,7 @@ class Spo2Estimator:
         # In motion, a sure second between doubtful ones is too often wrong.
         if time_s - self._doubted_s <= _DOUBT_LINGERS_S * rate.is_moving:
             return Reason.MOTION if rate.is_moving or not self._front_end.axis_count else Reason.POOR_SIGNAL
-        if time_s - self._moved_s >= WINDOW_S:
+        if time_s - self._moved_s >= SPO2_WINDOW_S:
             self._still_size = frame.size
         elif not frame.size < _SWOLLEN * self._still_size < math.inf:
             return ratio, Reason.MOTION  # the network sees through motion for the ratio only

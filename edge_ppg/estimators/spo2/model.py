@@ -10,7 +10,7 @@ from edge_ppg.dsp.block_filter import block_matrix
 from edge_ppg.dsp.oximetry import patches
 from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH, Frame, context
 from edge_ppg.dsp.oximetry.masks import as_mask, spoiled_seconds
-from edge_ppg.dsp.oximetry.window import BAND_FILTER, HIGH_QUALITY, RED_IR, WINDOW_S
+from edge_ppg.dsp.oximetry.window import BAND_FILTER, HIGH_QUALITY, RED_IR, SPO2_WINDOW_S
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.errors import BundleError
 from edge_ppg.estimators.heart_rate import RateEstimate
@@ -42,7 +42,7 @@ class RatioModel:
             (self._predictor, patches.predictor_width(len(RED_IR), CONTEXT_WIDTH)),
             (self._reconstructor, patches.reconstructor_width(len(RED_IR))),
         ):
-            if model.input_shapes != {"tokens": (1, WINDOW_S, width)}:
+            if model.input_shapes != {"tokens": (1, SPO2_WINDOW_S, width)}:
                 raise BundleError(f"one of the bundle's SpO2 models takes other inputs: {model.input_shapes}")
         if BAND_FILTER not in bundle.filters:
             raise BundleError(f"the bundle has SpO2 models but no {BAND_FILTER} filter: export it again")

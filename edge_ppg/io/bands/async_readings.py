@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+from edge_ppg.calibration.stored import CalibrationChoice
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.spo2.calibration import CalibrationChoice
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.live import live_events
 from edge_ppg.io.bands.profiles import open_profile

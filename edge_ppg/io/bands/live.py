@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from edge_ppg.io.bands.devices import Devices
-from edge_ppg.io.bands.recorder import Recorder
+from edge_ppg.recordings.recorder import Recorder
 from firmware_bridge.events import Event, Kind
 from firmware_bridge.radio.options import RadioOptions
 from firmware_bridge.radio.session import RadioSession

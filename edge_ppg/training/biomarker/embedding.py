@@ -19,9 +19,9 @@ from edge_ppg.errors import BundleError, InputError
 from edge_ppg.estimators.encoder import Encoder, load_encoder
 from edge_ppg.estimators.segments import Segment, Segmenter
 from edge_ppg.io.bands.devices import Devices
-from edge_ppg.io.bands.recording import Recording, is_recording
 from edge_ppg.io.files import open_file
 from edge_ppg.io.source import SampleSource
+from edge_ppg.recordings.recording import Recording, is_recording
 from edge_ppg.runtime.blas_threads import one_blas_thread
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.features import FEATURE_NAMES, segment_features
@@ -159,7 +159,7 @@ def _warnings() -> Iterator[list[str]]:
             if record.thread == thread:
                 messages.append(record.getMessage())
 
-    readers, collector = logging.getLogger("edge_ppg.io"), Collector(logging.WARNING)
+    readers, collector = logging.getLogger("edge_ppg"), Collector(logging.WARNING)
     readers.addHandler(collector)
     readers.propagate = False
     try:

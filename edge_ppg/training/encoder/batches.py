@@ -9,7 +9,7 @@ from edge_ppg.training.corpus import Split
 from edge_ppg.training.encoder.examples import SECOND
 from edge_ppg.training.encoder.store import Store
 
-WINDOW_S = 40
+SEQUENCE_S = 40
 PAIRS = 24
 _FARTHEST = 20.0  # in spreads
 _IRREGULAR_WEIGHT = 0.2  # the device shows no forecast there
@@ -40,11 +40,11 @@ class Batches:
         firsts = rng.choice(len(self._stretches), PAIRS, p=self._shares).tolist()
         partners = [self._same_person[index][rng.integers(len(self._same_person[index]))] for index in firsts]
         # Plain bytes copy many times faster than records.
-        raw = np.tile(_PADDING.view(np.uint8), (2 * PAIRS, WINDOW_S))
+        raw = np.tile(_PADDING.view(np.uint8), (2 * PAIRS, SEQUENCE_S))
         for row, index in enumerate(firsts + partners):
             seconds = self._store.seconds(self._stretches[index])
-            start = rng.integers(max(1, len(seconds) - WINDOW_S + 1))
-            window = seconds[start : start + WINDOW_S].view(np.uint8)
+            start = rng.integers(max(1, len(seconds) - SEQUENCE_S + 1))
+            window = seconds[start : start + SEQUENCE_S].view(np.uint8)
             raw[row, : len(window)] = window
         windows = raw.view(SECOND)
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 from edge_ppg.dsp.encoder_input import FEATURE_COUNT, HORIZONS, PATCH_LENGTH, PULSE, WAVE_VIEWS
 from edge_ppg.dsp.front_end import Filters
 from edge_ppg.training.corpus import Recording, Split, at_speed
-from edge_ppg.training.encoder.batches import WINDOW_S, Batches
+from edge_ppg.training.encoder.batches import SEQUENCE_S, Batches
 from edge_ppg.training.encoder.network import Tensors, build_network, from_rest
 from edge_ppg.training.encoder.objectives import Objectives, fit_codebook
 from edge_ppg.training.encoder.playback import play
@@ -61,10 +61,10 @@ def build_store(folder: Path, settings: Settings, recordings: Sequence[Recording
 
 
 def fit(run: TrainingRun, store: Store, settings: Settings) -> keras.Model:
-    """The trained network, for sequences of `WINDOW_S`."""
+    """The trained network, for sequences of `SEQUENCE_S`."""
     batches, rng = Batches(store), np.random.default_rng(settings.seed)
     pulses = np.array([batches.draw(rng)["patches"][..., PULSE] for _ in range(_CODEBOOK_BATCHES)])
-    network = build_network(WINDOW_S, freezes_context="forecast" not in settings.objectives)
+    network = build_network(SEQUENCE_S, freezes_context="forecast" not in settings.objectives)
     objectives = Objectives(settings.objectives, fit_codebook(pulses.reshape(-1, PATCH_LENGTH), rng))
     variables = [*network.trainable_variables, *objectives.variables]
     optimizer = warm_cosine_adamw(variables, settings.steps, _PEAK_LEARNING_RATE, _WEIGHT_DECAY)

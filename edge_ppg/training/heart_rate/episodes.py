@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.channels import GREEN_CHANNELS
-from edge_ppg.dsp.front_end import WINDOW_S, Filters, FrontEnd
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, Filters, FrontEnd
 from edge_ppg.dsp.motion_canceller import STILL_G
 from edge_ppg.dsp.rate_belief import RATES_BPM
 from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatures
@@ -48,11 +48,11 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
         movement_g.append(extract.motion.movement_g)
 
     time_s = np.arange(1, EPISODE_S + 1)
-    rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), WINDOW_S)
+    rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), RATE_WINDOW_S)
     absent_s = 1 - has_pulse.reshape(EPISODE_S, -1).mean(axis=1)
     has_just_gone = np.convolve(absent_s, np.ones(2))[:EPISODE_S] > 1.4
-    is_mostly_gone = np.convolve(absent_s, np.ones(WINDOW_S))[:EPISODE_S] > 0.55 * np.minimum(
-        time_s, WINDOW_S
+    is_mostly_gone = np.convolve(absent_s, np.ones(RATE_WINDOW_S))[:EPISODE_S] > 0.55 * np.minimum(
+        time_s, RATE_WINDOW_S
     )
     return Episode(
         features=np.rint(np.array(features) * FEATURE_STEPS).astype(np.uint8),

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from edge_ppg.dsp.front_end import WINDOW_S, Filters
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, Filters
 from edge_ppg.dsp.rate_belief import RATES_BPM
 from edge_ppg.training.filter_design import design_filters
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, Episode, episode_store, stacked_episodes
@@ -98,7 +98,7 @@ def _validate(network: keras.Model, episodes: Episode) -> dict[str, float]:
     rate_bpm, _, finds_pulse = track(
         episodes, lambda evidence: network.predict_on_batch({"evidence": evidence})
     )
-    is_full = np.arange(1, EPISODE_S + 1) >= WINDOW_S
+    is_full = np.arange(1, EPISODE_S + 1) >= RATE_WINDOW_S
     error_bpm = np.abs(rate_bpm - episodes.rate_bpm)[episodes.has_pulse & is_full]
     return {
         "mean_error_bpm": round(float(error_bpm.mean()), 3),

@@ -11,10 +11,10 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from edge_ppg.calibration.curve import Curve
+from edge_ppg.calibration.labelled import Labelled
+from edge_ppg.calibration.reference import ReferenceTable
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.spo2.curve import Curve
-from edge_ppg.io.oximetry.labelled import Labelled
-from edge_ppg.io.oximetry.reference import ReferenceTable
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.spo2.inference import ADAPTIVE, Networks
 from edge_ppg.training.spo2.settings import Settings

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from edge_ppg.calibration.curve import MAXIM, Curve
 from edge_ppg.dsp.oximetry import patches
 from edge_ppg.dsp.oximetry.masks import as_mask, worst_seconds
 from edge_ppg.dsp.oximetry.patches import Array
-from edge_ppg.estimators.spo2.curve import MAXIM, Curve
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.spo2.windows import Windows
 

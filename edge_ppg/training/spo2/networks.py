@@ -7,7 +7,7 @@ import numpy as np
 from keras import layers, ops
 
 from edge_ppg.dsp.oximetry.patches import predictor_width, reconstructor_width
-from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, WINDOW_S
+from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S
 
 _EMBEDDING_WIDTH = 48
 _LSTM_WIDTH = 24
@@ -19,11 +19,11 @@ _HEADS = 2
 
 def build_predictor(colours: int, context_width: int, batch_size: int | None = None) -> keras.Model:
     """A Bi-LSTM with attention. It gives a correction to the simple estimate, and its log expected error."""
-    tokens = keras.Input((WINDOW_S, predictor_width(colours, context_width)), batch_size, name="tokens")
+    tokens = keras.Input((SPO2_WINDOW_S, predictor_width(colours, context_width)), batch_size, name="tokens")
     embedded = layers.Dense(_EMBEDDING_WIDTH, "relu")(tokens)
     states = layers.Concatenate()([BidirectionalLstm(_LSTM_WIDTH)(embedded), embedded])
     attention = layers.Softmax()(layers.Flatten()(layers.Dense(1)(layers.Dense(_LSTM_WIDTH, "tanh")(states))))
-    summary = layers.Flatten()(ops.matmul(layers.Reshape((1, WINDOW_S))(attention), states))
+    summary = layers.Flatten()(ops.matmul(layers.Reshape((1, SPO2_WINDOW_S))(attention), states))
     hidden = layers.Dense(_HEAD_WIDTH, "relu")(layers.Dense(_HEAD_WIDTH, "relu")(summary))
     outputs = {name: layers.Dense(1)(hidden) for name in ("correction", "log_error")}
     return keras.Model({"tokens": tokens}, outputs)
@@ -31,7 +31,7 @@ def build_predictor(colours: int, context_width: int, batch_size: int | None = N
 
 def build_reconstructor(colours: int, batch_size: int | None = None) -> keras.Model:
     """A linear projection, learned positions, four transformer encoder layers and a projection back."""
-    tokens = keras.Input((WINDOW_S, reconstructor_width(colours)), batch_size, name="tokens")
+    tokens = keras.Input((SPO2_WINDOW_S, reconstructor_width(colours)), batch_size, name="tokens")
     hidden = Positions()(layers.Dense(_TRANSFORMER_WIDTH)(tokens))
     for _ in range(_TRANSFORMER_LAYERS):
         hidden = hidden + _self_attention(Normalization()(hidden))
@@ -47,11 +47,13 @@ def _self_attention(hidden: keras.KerasTensor) -> keras.KerasTensor:
 
     def heads(order: tuple[int, ...]) -> keras.KerasTensor:
         projected = layers.Dense(_TRANSFORMER_WIDTH)(hidden)
-        return layers.Permute(order)(layers.Reshape((WINDOW_S, _HEADS, head_width))(projected))
+        return layers.Permute(order)(layers.Reshape((SPO2_WINDOW_S, _HEADS, head_width))(projected))
 
     queries, keys, values = heads((2, 1, 3)), heads((2, 3, 1)), heads((2, 1, 3))
     mixed = ops.matmul(ops.softmax(ops.matmul(queries, keys) * head_width**-0.5), values)
-    return layers.Dense(_TRANSFORMER_WIDTH)(layers.Reshape((WINDOW_S, -1))(layers.Permute((2, 1, 3))(mixed)))
+    return layers.Dense(_TRANSFORMER_WIDTH)(
+        layers.Reshape((SPO2_WINDOW_S, -1))(layers.Permute((2, 1, 3))(mixed))
+    )
 
 
 class BidirectionalLstm(layers.Layer):
@@ -77,11 +79,11 @@ class BidirectionalLstm(layers.Layer):
         width, both = self._width, 2 * self._width
         opposed = ops.concatenate([sequence, _reversed(sequence)], -1)
         driven = ops.matmul(opposed, self.kernel * self._kernel_mask) + self.bias
-        driven = ops.reshape(driven, (-1, WINDOW_S * 4 * both))
+        driven = ops.reshape(driven, (-1, SPO2_WINDOW_S * 4 * both))
         recurrent = self.recurrent * self._recurrent_mask
         states: list[Any] = []
         cell: Any = None
-        for step in range(WINDOW_S):
+        for step in range(SPO2_WINDOW_S):
             total = driven[:, step * 4 * both : (step + 1) * 4 * both]
             if states:
                 total += ops.matmul(states[-1], recurrent)
@@ -89,12 +91,12 @@ class BidirectionalLstm(layers.Layer):
             entering = gates[:, :both] * ops.tanh(total[:, 3 * both :])
             cell = gates[:, both : 2 * both] * cell + entering if states else entering
             states.append(gates[:, 2 * both :] * ops.tanh(cell))
-        stacked = ops.reshape(ops.concatenate(states, -1), (-1, WINDOW_S, both))
+        stacked = ops.reshape(ops.concatenate(states, -1), (-1, SPO2_WINDOW_S, both))
         return ops.concatenate([stacked[..., :width], _reversed(stacked[..., width:])], -1)
 
 
 def _reversed(sequence: Any) -> Any:
-    return ops.concatenate([sequence[:, step : step + 1] for step in reversed(range(WINDOW_S))], 1)
+    return ops.concatenate([sequence[:, step : step + 1] for step in reversed(range(SPO2_WINDOW_S))], 1)
 
 
 class Positions(layers.Layer):

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from edge_ppg.calibration.curve import MAXIM
+from edge_ppg.calibration.fitting import Agreement, fit_calibration
+from edge_ppg.calibration.labelled import Labelled
+from edge_ppg.calibration.stored import Calibration
 from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.dsp.oximetry.window import RED_IR
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.spo2.calibration import Calibration
-from edge_ppg.estimators.spo2.curve import MAXIM
 from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
-from edge_ppg.io.bands.new_file import create_private
-from edge_ppg.io.oximetry.fitting import Agreement, fit_calibration
-from edge_ppg.io.oximetry.labelled import Labelled
+from edge_ppg.private_files import create_private
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.spo2.inference import ADAPTIVE

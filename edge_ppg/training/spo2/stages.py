@@ -11,11 +11,11 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from edge_ppg.calibration.curve import MAXIM, Curve
 from edge_ppg.dsp.oximetry.masks import LONGEST_MASK_S, PAPER_MASK_S, as_mask
 from edge_ppg.dsp.oximetry.patches import Array, merge
-from edge_ppg.dsp.oximetry.window import WINDOW_S
+from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.spo2.curve import MAXIM, Curve
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.spo2 import losses
 from edge_ppg.training.spo2.inference import Batch, Networks, masks, predict, rebuild
@@ -202,7 +202,7 @@ Descend = Callable[[np.random.Generator, np.ndarray, int, np.ndarray], float]
 def random_masks(rng: np.random.Generator, count: int) -> np.ndarray:
     """One stretch of 1 to 5 s in each window."""
     lengths_s = rng.integers(1, LONGEST_MASK_S + 1, count)
-    starts_s = rng.integers(WINDOW_S - lengths_s + 1)
+    starts_s = rng.integers(SPO2_WINDOW_S - lengths_s + 1)
     return np.array([as_mask(range(a, b)) for a, b in zip(starts_s, starts_s + lengths_s, strict=True)])
 
 

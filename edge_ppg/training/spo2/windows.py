@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import signal
 
+from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.dsp.block_filter import block_matrix
 from edge_ppg.dsp.front_end import Filters, FrontEnd
 from edge_ppg.dsp.oximetry.frame import context, frame_window
 from edge_ppg.dsp.oximetry.masks import as_mask, spoiled_seconds
 from edge_ppg.dsp.oximetry.patches import rate_step
-from edge_ppg.dsp.oximetry.window import BAND_FILTER, HIGH_QUALITY, RED_IR, WINDOW_S, OximetryWindow
+from edge_ppg.dsp.oximetry.window import BAND_FILTER, HIGH_QUALITY, RED_IR, SPO2_WINDOW_S, OximetryWindow
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.dsp.seconds import SecondCollector
 from edge_ppg.errors import InputError
 from edge_ppg.estimators.heart_rate import RateTracker
-from edge_ppg.io.oximetry.labelled import Labelled
 from edge_ppg.runtime.bundle import Bundle
 
 
@@ -85,7 +85,7 @@ class WindowCutter:
             if rows := list(self._cut(recording, person)):
                 parts.append([np.array(c, t) for c, t in zip(zip(*rows, strict=True), _TYPES, strict=True)])
         if not parts:
-            raise InputError(f"no {WINDOW_S} s of signal has a reference SpO2 throughout")
+            raise InputError(f"no {SPO2_WINDOW_S} s of signal has a reference SpO2 throughout")
         return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _cut(self, recording: Labelled, person: int) -> Iterator[Windows]:
@@ -98,7 +98,7 @@ class WindowCutter:
             front_end.advance(second)
             rate = tracker.update()
             window.advance(second, rate.bpm)
-            if not window.is_full or np.isnan(spo2_pct := means_pct[front_end.time_s - WINDOW_S]):
+            if not window.is_full or np.isnan(spo2_pct := means_pct[front_end.time_s - SPO2_WINDOW_S]):
                 continue
             samples = window.samples()
             sizes = np.linalg.norm(samples, axis=1) + 1e-20

@@ -16,7 +16,7 @@ from export.mobile.tracing.idioms import FAR, appended, masked_mean
 from export.mobile.tracing.program import Program, run_network
 from export.mobile.tracing.values import Value
 
-_MOST_SEGMENTS = source._WINDOW_S // SEGMENT_S
+_MOST_SEGMENTS = source._SCORE_WINDOW_S // SEGMENT_S
 
 
 def score_biomarkers(
@@ -46,6 +46,6 @@ def score_biomarkers(
     absence, is_absent = program.memory(seconds=0.0), is_without_signal(rate_reason)
     absence.seconds = xp.where(is_absent, absence.seconds + 1, 0)
     memory.reset(absence.seconds >= SEGMENT_S)  # the band may come back on someone else
-    means = masked_mean(memory.logits, memory.ages_s - memory.ages_s[-1] < source._WINDOW_S)
+    means = masked_mean(memory.logits, memory.ages_s - memory.ages_s[-1] < source._SCORE_WINDOW_S)
     is_stale = memory.ages_s[-1] > source._LONGEST_WAIT_S
     return 0.5 + 0.5 * xp.tanh(means / 2), first_reason((is_absent, rate_reason), (is_stale, memory.obstacle))

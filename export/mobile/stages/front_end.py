@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.dsp import front_end
-from edge_ppg.dsp.front_end import WINDOW_LENGTH, WINDOW_RATE_HZ, WINDOW_S, Filters
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, WINDOW_LENGTH, WINDOW_RATE_HZ, Filters
 from edge_ppg.dsp.motion_canceller import ACCELERATION_LENGTH
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
@@ -22,7 +22,7 @@ OPTICAL_COUNT = len(OPTICAL_CHANNELS)
 LARGEST_SAMPLE = 1e15
 """Beyond this a sample counts as lost, because its powers would overflow."""
 
-_DAMAGE_LENGTH = WINDOW_S * GRID_RATE_HZ
+_DAMAGE_LENGTH = RATE_WINDOW_S * GRID_RATE_HZ
 _SMOOTH_LENGTH = 5 * GRID_RATE_HZ
 
 
@@ -91,7 +91,7 @@ class FrontEnd:
         """As `any_damage`, for one kind."""
         return self._damaged_rows[kind]
 
-    def damaged_s(self, kind: Damage, last_s: int = WINDOW_S) -> Value:
+    def damaged_s(self, kind: Damage, last_s: int = RATE_WINDOW_S) -> Value:
         """How much of the last seconds has this damage, averaged over the channels in use."""
         return self.damage_of(kind)[-last_s * GRID_RATE_HZ :].sum() / (GRID_RATE_HZ * self.mixer.count)
 

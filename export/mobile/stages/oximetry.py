@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.dsp.oximetry import frame, masks, patches, window
-from edge_ppg.dsp.oximetry.window import HIGH_QUALITY, PATCH_LENGTH, RED_IR, WINDOW_LENGTH, WINDOW_S
+from edge_ppg.dsp.oximetry.window import HIGH_QUALITY, PATCH_LENGTH, RED_IR, SPO2_WINDOW_S, WINDOW_LENGTH
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.estimators.shown_rate import MAX_BPM
@@ -29,9 +29,9 @@ class OximetryWindow:
         levels = program.input("levels", (OPTICAL_COUNT,), "each optical row's raw mean; NaN if all was lost")
         memory = program.memory(
             levels=np.ones(len(_ROWS)),
-            history=np.zeros((len(_ROWS), WINDOW_S * GRID_RATE_HZ)),
-            damage=np.zeros((len(Damage), WINDOW_S)),
-            quality=np.zeros(WINDOW_S),
+            history=np.zeros((len(_ROWS), SPO2_WINDOW_S * GRID_RATE_HZ)),
+            damage=np.zeros((len(Damage), SPO2_WINDOW_S)),
+            quality=np.zeros(SPO2_WINDOW_S),
         )
         levels = xp.take(levels, _ROWS)
         is_known = abs(levels) < LARGEST_SAMPLE
@@ -79,14 +79,14 @@ def frame_window(samples: Value) -> Frame:
     loudness, halves = (1 / usual) @ power(samples), samples.reshape(len(samples), frame.HALVES, -1)
     sizes = xp.sqrt(usual / halves.shape[-1])
     halves /= sizes[:, None, None] * xp.sqrt(xp.maximum(loudness / frame._LOUDEST_POWER, 1))[:, None]
-    per_second = loudness.reshape(WINDOW_S, -1).mean() / len(samples)
+    per_second = loudness.reshape(SPO2_WINDOW_S, -1).mean() / len(samples)
     return Frame(halves.reshape(*samples.shape), ratio, sizes[0] / sizes[1], sizes[1], per_second)
 
 
 def pulse_height(framed: Frame) -> Value:
     """Infrared's swing over its level, in the median 2 s."""
-    stretches = framed.waves[-1].reshape(WINDOW_S // 2, -1)
-    return framed.size * xp.sort(stretches.max() - stretches.min())[WINDOW_S // 4]
+    stretches = framed.waves[-1].reshape(SPO2_WINDOW_S // 2, -1)
+    return framed.size * xp.sort(stretches.max() - stretches.min())[SPO2_WINDOW_S // 4]
 
 
 def spoiled_seconds(quality: Value, framed: Frame) -> Value:
@@ -96,8 +96,8 @@ def spoiled_seconds(quality: Value, framed: Frame) -> Value:
     gains = xp.where(framed.loudness > masks._LOUD, 2, xp.where(is_odd, 1, -masks._GOOD_SECOND_COST))
     stretches = [range(0)] + [
         range(start, end)
-        for start in range(WINDOW_S)
-        for end in range(start + 1, min(start + masks.LONGEST_MASK_S, WINDOW_S) + 1)
+        for start in range(SPO2_WINDOW_S)
+        for end in range(start + 1, min(start + masks.LONGEST_MASK_S, SPO2_WINDOW_S) + 1)
     ]
     choices = np.array([masks.as_mask(seconds) for seconds in stretches])
     return xp.take(choices, xp.rint(100 * (choices @ gains)).argmax())  # rounded, so that ties stay ties
@@ -109,7 +109,7 @@ def pulse_basis(rate_bpm: Value) -> Value:
     harmonic, envelope = patches._harmonic[:, None], patches._envelope[:, None]
     rate_hz = xp.rint(rate_bpm / patches.RATE_STEP_BPM) * (patches.RATE_STEP_BPM / 60)
     turns = (rate_hz * (harmonic + 1)) * time_s + np.arange(len(harmonic))[:, None] % 2 / 4
-    rest = xp.cos(2 * np.pi * (turns - xp.floor(turns))) * np.cos(np.pi * envelope * time_s / WINDOW_S)
+    rest = xp.cos(2 * np.pi * (turns - xp.floor(turns))) * np.cos(np.pi * envelope * time_s / SPO2_WINDOW_S)
     units = []
     for remaining in range(len(rest), 0, -1):
         units.append(rest[:1] / xp.sqrt((rest[0] @ rest[0]) + 1e-6))

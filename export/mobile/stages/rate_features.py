@@ -4,7 +4,7 @@ import numpy as np
 
 from edge_ppg.channels import GREEN_CHANNELS
 from edge_ppg.dsp import rate_features as source
-from edge_ppg.dsp.front_end import WINDOW_LENGTH, WINDOW_S
+from edge_ppg.dsp.front_end import RATE_WINDOW_S, WINDOW_LENGTH
 from edge_ppg.dsp.motion_canceller import STILL_G
 from export.mobile.stages.front_end import FrontEnd
 from export.mobile.stages.motion_canceller import Motion, cancel_motion
@@ -28,8 +28,8 @@ def rate_features(program: Program, front_end: FrontEnd) -> tuple[Value, Motion]
     cleaned = cleaned_both[0]
 
     slice_power = (cleaned * cleaned).reshape(source._SLICES, -1).mean()
-    filled_s = xp.minimum(time_s, WINDOW_S)
-    rank = source._SLICES + xp.floor(filled_s * (-source._SLICES / (2 * WINDOW_S)))
+    filled_s = xp.minimum(time_s, RATE_WINDOW_S)
+    rank = source._SLICES + xp.floor(filled_s * (-source._SLICES / (2 * RATE_WINDOW_S)))
     typical_power = xp.take(xp.sort(slice_power), rank) + 1e-9
     levelled = cleaned * typical_power / (slice_power @ source._SLICE_SMOOTHER + typical_power)
 
@@ -54,7 +54,7 @@ def rate_features(program: Program, front_end: FrontEnd) -> tuple[Value, Motion]
         explained,
         xp.clip(0.5 + xp.log10(slice_power[-5:].mean() / typical_power + source._TINY) / 6, 0, 1),
         0.5 + size_change / (2 * reach),
-        filled_s / WINDOW_S,
+        filled_s / RATE_WINDOW_S,
     ]
     rate_scale = np.linspace(0, 1, len(source.CANDIDATES_BPM))
     bank = xp.concatenate([spectra.reshape(-1), xp.stack(levels), rate_scale])

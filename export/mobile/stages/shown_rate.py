@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_ppg.dsp.front_end import WINDOW_S
+from edge_ppg.dsp.front_end import RATE_WINDOW_S
 from edge_ppg.dsp.repair import Damage
 from edge_ppg.estimators import leap_guard
 from edge_ppg.estimators import shown_rate as source
@@ -56,23 +56,23 @@ def _lacks_signal(front_end: FrontEnd) -> Value:
     return first_reason(
         ((damaged_s(Damage.LONG_GAP, 1) > 0) | (damaged_s(Damage.LONG_GAP) > most_s), Reason.GAP),
         ((damaged_s(Damage.FLAT, 2) > 1.5) | (damaged_s(Damage.FLAT) > most_s + 0.5), Reason.NO_PULSE),
-        (front_end.time_s < WINDOW_S, Reason.WARMING_UP),
+        (front_end.time_s < RATE_WINDOW_S, Reason.WARMING_UP),
     )
 
 
 def _count(program: Program, estimate: RateEstimate, beats: BeatReport) -> tuple[Value, Value]:
     """The rate of the newest unbroken run of intervals, and whether it stands."""
-    memory = program.memory(spans_s=np.full((2, WINDOW_S * MOST_BEATS), -FAR))
+    memory = program.memory(spans_s=np.full((2, RATE_WINDOW_S * MOST_BEATS), -FAR))
     memory.spans_s = pushed(
         memory.spans_s - 1, xp.stack([beats.previous_s, beats.peak_s]), beats.ends_interval
     )
     start_s, end_s = memory.spans_s[0], memory.spans_s[1]
     ends_run = xp.concatenate([abs(start_s[1:] - end_s[:-1]) > SAME_BEAT_S, [False]])
-    is_in_run = ends_run.cumsum(reverse=True).equals(0) & (start_s >= -WINDOW_S)
+    is_in_run = ends_run.cumsum(reverse=True).equals(0) & (start_s >= -RATE_WINDOW_S)
     lengths_s = xp.where(is_in_run, end_s - start_s, 0)
     span_s = lengths_s.sum()
     mean_s = span_s / xp.maximum(is_in_run.sum(), 1)
-    fills_window = span_s >= xp.maximum(source._SHORTEST_COUNT_S, WINDOW_S - 1.5 - 2 * mean_s)
+    fills_window = span_s >= xp.maximum(source._SHORTEST_COUNT_S, RATE_WINDOW_S - 1.5 - 2 * mean_s)
 
     bpm = 60 / mean_s
     is_flawless = (beats.likeness > FLAWLESS_LIKENESS) & ((bpm < estimate.bpm) | ~estimate.is_sure)

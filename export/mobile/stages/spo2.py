@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from edge_ppg.calibration import stored as calibration
+from edge_ppg.calibration.curve import Curve
 from edge_ppg.dsp.oximetry import patches
-from edge_ppg.dsp.oximetry.window import HIGH_QUALITY, WINDOW_S
+from edge_ppg.dsp.oximetry.window import HIGH_QUALITY, SPO2_WINDOW_S
 from edge_ppg.dsp.repair import Damage
-from edge_ppg.estimators.spo2 import calibration, estimator, model
-from edge_ppg.estimators.spo2.curve import Curve
+from edge_ppg.estimators.spo2 import estimator, model
 from edge_ppg.reading import Reason
 from export.mobile.stages.heart_rate import RateEstimate
 from export.mobile.stages.oximetry import (
@@ -42,7 +43,7 @@ def measure(
     has_axes: Value,
 ) -> Oximetry:
     """Nothing is smoothed across readings, so a fall is never hidden."""
-    memory = program.memory(doubted_s=0.0, moved_s=-float(WINDOW_S), still_size=FAR)
+    memory = program.memory(doubted_s=0.0, moved_s=-float(SPO2_WINDOW_S), still_size=FAR)
     time_s, frame = program.time_s, frame_window(window.samples)
     memory.update(rate.is_moving, moved_s=time_s)
     obstacle = first_reason(
@@ -67,7 +68,7 @@ def measure(
         (is_doubted, first_reason((rate.is_moving | ~has_axes, Reason.MOTION), Reason.POOR_SIGNAL)),
     )
 
-    is_still = time_s - memory.moved_s >= WINDOW_S
+    is_still = time_s - memory.moved_s >= SPO2_WINDOW_S
     memory.update(is_still & reason.equals(SHOWN), still_size=frame.size)
     is_unswollen = (frame.size < estimator._SWOLLEN * memory.still_size) & (memory.still_size < FAR)
     perfusion_reason = first_reason(reason, (~is_still & ~is_unswollen, Reason.MOTION))
@@ -99,7 +100,7 @@ def _sensor_fault(window: OximetryWindow, time_s: Value) -> Value:
             (window.damage[kind].sum() > estimator._MOST_DAMAGED_S, reason)
             for kind, reason in estimator._DAMAGE_REASONS.items()
         ),
-        (time_s < WINDOW_S, Reason.WARMING_UP),
+        (time_s < SPO2_WINDOW_S, Reason.WARMING_UP),
     )
 
 

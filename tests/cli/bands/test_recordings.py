@@ -8,7 +8,7 @@ from firmware_bridge.events import Role, Target
 from tests.cli.bands.rig import quick_we_be_profile
 from tests.cli.command import edge_ppg, on_terminal, readings_of
 from tests.firmware_bridge.streams import events_of, without_packets
-from tests.io.bands.recordings import BAND, merged, record
+from tests.recordings.made_up import BAND, merged, record
 
 
 @pytest.fixture(scope="module")

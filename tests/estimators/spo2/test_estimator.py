@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_ppg import Monitor, Reason
-from edge_ppg.estimators.spo2.curve import MAXIM
+from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.estimators.spo2.model import RatioModel
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate

@@ -9,11 +9,11 @@ pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
 from edge_ppg import Embedder, Monitor, Reason
+from edge_ppg.calibration.curve import MAXIM
+from edge_ppg.calibration.stored import Calibration
 from edge_ppg.estimators import pulse
 from edge_ppg.estimators.biomarkers import HEAD_KEY
 from edge_ppg.estimators.segments import SEGMENT_VERSION
-from edge_ppg.estimators.spo2.calibration import Calibration
-from edge_ppg.estimators.spo2.curve import MAXIM
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 from export.mobile.agreement import compare

@@ -15,7 +15,7 @@ from edge_ppg.simulation.virtual.devices import (
 from edge_ppg.simulation.virtual.wearer import Wearer
 from firmware_bridge.events import Role, Target
 from tests.firmware_bridge.streams import BURSTY, events_of, wearer, without_packets
-from tests.io.bands.recordings import BAND, NEW_YEAR_US, clock, lines_of, merged, record, stored_events
+from tests.recordings.made_up import BAND, NEW_YEAR_US, clock, lines_of, merged, record, stored_events
 
 
 def column(lines, name):

@@ -12,7 +12,7 @@ from edge_ppg.training.biomarker.cohort import CohortRecording
 from edge_ppg.training.biomarker.embedding import read_segments
 from edge_ppg.training.biomarker.features import FEATURE_NAMES
 from tests.firmware_bridge.streams import events_of
-from tests.io.bands.recordings import merged, record
+from tests.recordings.made_up import merged, record
 
 
 def listed(path, rate_hz=25):

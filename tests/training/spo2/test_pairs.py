@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ppg.estimators.spo2.curve import MAXIM
+from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.spo2.material import real_material, simulated_material
 from edge_ppg.training.spo2.pairs import Condition, held_out_pairs

@@ -5,7 +5,7 @@ pytest.importorskip("tensorflow")
 
 import keras
 
-from edge_ppg.estimators.spo2.curve import MAXIM
+from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.spo2.inference import estimate_pct
 from edge_ppg.training.spo2.material import simulated_material

@@ -1,0 +1,1 @@
+"""What whole recordings add up to: `analyse`, tables of folders and the report."""

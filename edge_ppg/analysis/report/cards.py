@@ -1,0 +1,77 @@
+"""The figures at the top of the report."""
+
+import math
+from collections.abc import Iterator
+
+from edge_ppg.analysis.overview.history import History
+from edge_ppg.analysis.overview.oxygen import DEPTHS_PCT, LEAST_SCORED_S, LOW_PCT, Oxygen
+from edge_ppg.analysis.report.markup import Content, Html, tag
+from edge_ppg.analysis.report.times import share, span
+from edge_ppg.fields import QUANTITIES, Quantity
+from edge_ppg.outlets.summary import why_none
+from edge_ppg.reading import Reason
+
+BY_FIELD = {quantity.field: quantity for quantity in QUANTITIES}
+_ROUNDING_PCT = 0.05
+_STYLES = {"heart_rate_bpm": "heart", "rmssd_ms": "hrv", "breaths_per_min": "breath"}
+
+
+def headline_cards(history: History, oxygen: Oxygen) -> Html:
+    cards = [_median_card(history, BY_FIELD[name], style) for name, style in _STYLES.items()]
+    if not oxygen.valid_s:
+        return tag(
+            "div.cards", cards, _card("SpO2", "oxygen", None, "", why_none(oxygen.series.main_reason()))
+        )
+    return tag("div.cards", cards, _oxygen_cards(oxygen, history.duration_s))
+
+
+def spo2_digits(oxygen: Oxygen, value: float | Reason) -> str:
+    """A value that is outside the calibrated range is given as a bound."""
+    if value is Reason.BELOW_CALIBRATION:
+        return f"<{math.ceil(oxygen.floor_pct - _ROUNDING_PCT)}"
+    if value is Reason.ABOVE_CALIBRATION:
+        return f">{math.floor(oxygen.ceiling_pct + _ROUNDING_PCT)}"
+    return "\N{EN DASH}" if isinstance(value, Reason) else f"{value:.0f}"
+
+
+def _card(title: str, style: str, value: str | None, unit: str, *lines: Content) -> Html:
+    figure = (
+        tag("p.value.none", "no value") if value is None else tag("p.value", value, " ", tag("small", unit))
+    )
+    return tag(f"div.card.{style}", tag("h3", title), figure, (tag("p", line) for line in lines))
+
+
+def _mostly(low: str, high: str) -> str:
+    return f"mostly {low}" if low == high else f"mostly {low} to {high}"
+
+
+def _median_card(history: History, quantity: Quantity, style: str) -> Html:
+    series = history[quantity.field]
+    if not series.shown_s:
+        return _card(quantity.label, style, None, "", why_none(series.main_reason()))
+    low, median, high = (quantity.digits(float(series.percentile(percent))) for percent in (5, 50, 95))
+    shown = f"shown {share(series.shown_s, history.duration_s)} of the time"
+    return _card(quantity.label, style, median, quantity.unit, _mostly(low, high), shown)
+
+
+def _oxygen_cards(oxygen: Oxygen, duration_s: int) -> Iterator[Html]:
+    lowest, low, median, high = (
+        spo2_digits(oxygen, oxygen.percentile(percent)) for percent in (0, 5, 50, 95)
+    )
+    valid = f"valid {share(oxygen.valid_s, duration_s)} of the time"
+    yield _card("SpO2", "oxygen", median, "%", _mostly(low, high), valid)
+    for depth in DEPTHS_PCT:
+        title, count, index = f"{depth}% desaturations", len(oxygen.dips_of(depth)), oxygen.index(depth)
+        found = f"{count:,} in {span(oxygen.scored_s)} scored"
+        if index is not None:
+            yield _card(title, "oxygen", f"{index:.1f}", "an hour", found)
+        elif oxygen.scored_s:
+            needs = f"an index needs {span(LEAST_SCORED_S)}"
+            yield _card(title, "oxygen", str(count), f"in {span(oxygen.scored_s)}", needs)
+        else:
+            yield _card(title, "oxygen", None, "", "needs a whole minute of valid SpO2")
+    of_valid = f"{span(oxygen.low_s)} of {span(oxygen.valid_s)} valid"
+    percent = share(oxygen.low_s, oxygen.valid_s).removesuffix("%")
+    yield _card(f"Time under {LOW_PCT}%", "oxygen", percent, "%", of_valid)
+    note = "below the calibrated range" if oxygen.below_s else "in any one reading"
+    yield _card("Lowest SpO2", "oxygen", lowest, "%", note)

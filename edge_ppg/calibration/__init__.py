@@ -1,0 +1,1 @@
+"""SpO2 curves, and fitting them to recordings made beside a reference oximeter."""

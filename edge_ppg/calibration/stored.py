@@ -1,0 +1,106 @@
+"""A sensor's curve with the range in which it is known, and the file that holds them."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edge_ppg.calibration.curve import MAXIM, Curve
+from edge_ppg.errors import InputError
+from edge_ppg.reading import Reason
+
+FORMAT = "edge-ppg calibration"
+FORMAT_VERSION = 1
+"""Users keep these files, so a later format must raise this and go on reading the first."""
+MARGIN_PCT = 4.0
+"""How far beyond its fitted range a curve is still used."""
+
+_LARGEST_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Turns a ratio into a percentage, or says why it cannot."""
+
+    curve: Curve
+    fitted_ratios: tuple[float, float] | None = None
+    """The lowest and highest that the curve was fitted on. A published curve has no such limits."""
+
+    @property
+    def usable_ratios(self) -> tuple[float, float]:
+        """The fitted range with its margins."""
+        if self.fitted_ratios is None:
+            return 0.0, math.inf
+        low, high = self.fitted_ratios
+        margin = MARGIN_PCT / abs(self.curve.slope((low + high) / 2))
+        return low - margin, high + margin
+
+    @property
+    def falls_throughout(self) -> bool:
+        """Whether more red always means less oxygen, as it must, wherever a fitted curve is used."""
+        if self.fitted_ratios is None:
+            return True
+        if self.curve.slope(sum(self.fitted_ratios) / 2) >= 0:
+            return False
+        return all(self.curve.slope(ratio) < 0 for ratio in self.usable_ratios)
+
+    def spo2_pct(self, ratio: float) -> float | Reason:
+        """At most 100."""
+        low, high = self.usable_ratios
+        if ratio > high:
+            return Reason.BELOW_CALIBRATION
+        spo2_pct = self.curve.spo2_pct(max(ratio, low))
+        return Reason.ABOVE_CALIBRATION if ratio < low and spo2_pct < 100 else min(100.0, max(0.0, spo2_pct))
+
+    def to_json(self, evidence: Mapping[str, Any]) -> str:
+        """The text of a calibration file. `evidence` is kept for its owner, and never read back."""
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        fit = {"curve": self.curve._asdict(), "fitted_ratios": self.fitted_ratios}
+        return json.dumps(header | fit | {"evidence": evidence}, indent=1) + "\n"
+
+
+PUBLISHED = {"maxim": Calibration(MAXIM)}
+
+CalibrationChoice = Calibration | str | Path | None
+
+
+def open_calibration(choice: CalibrationChoice) -> Calibration | None:
+    """From the name of a published curve, or the path of a file that `edge-ppg calibrate` wrote."""
+    if choice is None or isinstance(choice, Calibration):
+        return choice
+    if isinstance(choice, str) and choice.lower() in PUBLISHED:
+        return PUBLISHED[choice.lower()]
+    path = Path(choice)
+    if not path.is_file():
+        raise InputError(
+            f"calibration {str(choice)!r} is neither a file nor a published curve ({', '.join(PUBLISHED)})"
+        )
+    try:
+        with path.open("rb") as file:
+            return _parse(json.loads(file.read(_LARGEST_FILE_BYTES)), path)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a usable calibration ({error}); 'edge-ppg calibrate' makes one"
+        ) from error
+
+
+def _parse(saved: Mapping[str, Any], path: Path) -> Calibration:
+    if saved["format"] != FORMAT:
+        raise ValueError("it has another format")
+    if saved["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} is in calibration format {saved['format_version']}; upgrade edge-ppg to use it"
+        )
+    low, high = map(float, saved["fitted_ratios"])
+    calibration = Calibration(Curve(*(float(saved["curve"][name]) for name in Curve._fields)), (low, high))
+    if not (
+        all(map(math.isfinite, (*calibration.curve, high)))
+        and 0 < low < high
+        and calibration.falls_throughout
+    ):
+        raise ValueError("its curve must fall over a range of positive ratios")
+    return calibration

@@ -1,1 +1,0 @@
-"""Recordings made beside a reference oximeter, and the calibration that they give."""

@@ -1,7 +1,0 @@
-"""Readings for a person at a terminal."""
-
-from edge_ppg.io.terminal.console import open_console
-from edge_ppg.io.terminal.live import SourcePanel, live_view
-from edge_ppg.io.terminal.summary import summary_view
-
-__all__ = ["SourcePanel", "live_view", "open_console", "summary_view"]

@@ -1,0 +1,1 @@
+"""Writing, replaying, describing and converting recordings of bands."""

@@ -1,0 +1,58 @@
+import pytest
+
+from edge_ppg import InputError, Reason
+from edge_ppg.calibration.curve import MAXIM, Curve
+from edge_ppg.calibration.stored import Calibration, open_calibration
+
+LINE = Curve(0.0, -25.0, 110.0)
+FITTED = Calibration(LINE, (0.5, 0.9))
+# Users keep these files: this text must load in every later release.
+VERSION_1 = """{"format": "edge-ppg calibration", "format_version": 1,
+"curve": {"quadratic": 0.0, "linear": -25.0, "constant": 110.0},
+"fitted_ratios": [0.5, 0.9], "evidence": {}}"""
+
+
+@pytest.mark.parametrize("curve", [MAXIM, LINE, Curve(-10.0, -12.0, 106.0)])
+def test_a_curve_and_its_inverse_agree(curve):
+    assert curve.ratio(curve.spo2_pct(0.8)) == pytest.approx(0.8)
+
+
+def test_a_fitted_curve_is_used_a_little_beyond_its_range_and_no_further():
+    assert FITTED.spo2_pct(1.04) == 84
+    assert FITTED.spo2_pct(1.1) is Reason.BELOW_CALIBRATION
+    assert FITTED.spo2_pct(0.25) == 100
+    assert Calibration(LINE, (0.9, 1.3)).spo2_pct(0.5) is Reason.ABOVE_CALIBRATION
+
+
+def test_a_published_curve_shows_any_desaturation():
+    assert open_calibration("maxim").spo2_pct(1.7) == pytest.approx(58.4, abs=0.1)
+
+
+@pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1, FITTED.to_json({"bias": 0.1})])
+def test_a_file_gives_back_the_calibration(tmp_path, text):
+    (tmp_path / "band.json").write_text(text, encoding="utf-8")
+    assert open_calibration(str(tmp_path / "band.json")) == FITTED
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('version": 1', 'version": 2', "upgrade"),
+        ("-25.0", "25.0", "must fall"),
+        ("-25.0", "0", "must fall"),
+        ("110.0", "NaN", "must fall"),
+        ("[0.5, 0.9]", "null", "not a usable"),
+        ("edge-ppg", "other", "another format"),
+        (VERSION_1, "[]", "not a usable"),
+        (VERSION_1, "", "not a usable"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, old, new, message):
+    (tmp_path / "band.json").write_text(VERSION_1.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        open_calibration(tmp_path / "band.json")
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(InputError, match="maxim"):
+        open_calibration("masimo")
