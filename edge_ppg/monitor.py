@@ -36,6 +36,8 @@ class PulseDetail(NamedTuple):
     """The newest peak that the forecast knew of. `beats_s` may confirm it later, or not at all."""
     rebuilt_s: tuple[float, float] | None
     """The stretch of red and infrared that the SpO2 model reconstructed for this reading."""
+    raw: np.ndarray
+    """The second's samples as they were pushed, of shape (n, channels)."""
 
 
 class Monitor:
@@ -83,6 +85,7 @@ class Monitor:
     def reset(self) -> None:
         """Forget all samples so far, as for a new recording."""
         self._seconds = SecondCollector(self.rate_hz, len(self.channels))
+        self._raw = np.empty((0, len(self.channels)))
         self._front_end = FrontEnd(self.rate_hz, self.channels, self._filters)
         self._pulse = PulseEstimator(self._front_end, self._model)
         self._variability = VariabilityEstimator()
@@ -115,9 +118,11 @@ class Monitor:
             wave_end_s=front_end.time_s - front_end.delay_s - 1 / GRID_RATE_HZ,
             last_peak_s=peaks_s[-1] if peaks_s else None,
             rebuilt_s=self._spo2.rebuilt_s(),
+            raw=self._raw,
         )
 
     def _read(self, second: np.ndarray) -> Reading:
+        self._raw = second.copy()
         self._front_end.advance(second)
         estimate, beats, rate = pulse = self._pulse.update()
         rmssd_ms, sdnn_ms = self._variability_ms(pulse)
