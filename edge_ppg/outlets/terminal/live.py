@@ -11,6 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from edge_ppg.fields import HEART_RATE, Quantity, quantities_in
+from edge_ppg.monitor import Monitor
 from edge_ppg.outlets.terminal.console import biomarker_rows, labelled_rows
 from edge_ppg.outlets.terminal.trace import draw_trace
 from edge_ppg.reading import Reading, Reason
@@ -41,6 +42,11 @@ class SourcePanel:
         self.title = title
         self._panels_on_screen = panels_on_screen
         self._latest: _Latest | None = None
+
+    def take(
+        self, reading: Reading, monitor: Monitor, caption: str = "", full_scale: float | None = None
+    ) -> None:
+        self.update(reading, monitor.pulse_trace(), caption)
 
     def update(self, reading: Reading, trace: np.ndarray, caption: str = "") -> None:
         self._latest = _Latest(reading, trace.copy(), printable(caption), time.monotonic())
