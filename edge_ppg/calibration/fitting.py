@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -131,7 +132,8 @@ def calibrate(pairs: Sequence[Paired]) -> tuple[Calibration, Agreement]:
     people = np.concatenate([np.full(len(paired.ratios), paired.recording.person) for paired in pairs])
     both = np.isfinite(ratios + reference_pct)
     ratios, reference_pct, people = ratios[both], reference_pct[both], people[both]
-    calibration = fit_calibration(ratios, reference_pct)
+    band_kind = band_kind_of(paired.recording for paired in pairs)
+    calibration = replace(fit_calibration(ratios, reference_pct), band_kind=band_kind)
 
     is_one_person = len(set(people)) == 1
     folds = np.arange(len(ratios)) * _TIME_BLOCKS // len(ratios) if is_one_person else people
@@ -141,6 +143,16 @@ def calibrate(pairs: Sequence[Paired]) -> tuple[Calibration, Agreement]:
         estimated_pct[out] = _fit(ratios[~out], reference_pct[~out]).curve.spo2_pct(ratios[out])
     left_out = "each fifth of the time" if is_one_person else "each person"
     return calibration, Agreement(np.minimum(estimated_pct, 100), reference_pct, left_out)
+
+
+def band_kind_of(recordings: Iterable[Labelled]) -> str | None:
+    """The one kind of band that made them, if any of them says."""
+    kinds = sorted({recording.band_kind for recording in recordings if recording.band_kind})
+    if len(kinds) > 1:
+        raise InputError(
+            f"a curve is for one kind of band, and these recordings are of {' and '.join(kinds)}"
+        )
+    return kinds[0] if kinds else None
 
 
 def fit_calibration(ratios: np.ndarray, reference_pct: np.ndarray) -> Calibration:

@@ -16,6 +16,7 @@ class Labelled(NamedTuple):
     samples: np.ndarray
     spo2_pct: np.ndarray
     """One value for each whole second of the samples, NaN where there is none."""
+    band_kind: str | None = None
 
     def window_means(self) -> np.ndarray:
         """The reference over each full window, the first of which ends at 10 s."""

@@ -68,7 +68,9 @@ class Sessions:
         extent = survey.extents[wanted]
         channels = extent.protocol.channels
         signal = extent.rate_hz, channels, np.frombuffer(data, np.float32).reshape(-1, len(channels))
-        return Labelled("", *signal, np.array(spo2_pct, float)), survey.start_utc(wanted)
+        return Labelled("", *signal, np.array(spo2_pct, float), extent.protocol.name), survey.start_utc(
+            wanted
+        )
 
     def _read_file(self, path: Path) -> tuple[Labelled, datetime | None]:
         source = open_file(path, self.rate_hz, self.channels)

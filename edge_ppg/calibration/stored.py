@@ -27,6 +27,8 @@ class Calibration:
     curve: Curve
     fitted_ratios: tuple[float, float] | None = None
     """The lowest and highest that the curve was fitted on. A published curve has no such limits."""
+    band_kind: str | None = None
+    """The name in the profile of the band that it was fitted on. None if that is not known, as for a file."""
 
     @property
     def usable_ratios(self) -> tuple[float, float]:
@@ -57,7 +59,11 @@ class Calibration:
     def to_json(self, evidence: Mapping[str, Any]) -> str:
         """The text of a calibration file. `evidence` is kept for its owner, and never read back."""
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        fit = {"curve": self.curve._asdict(), "fitted_ratios": self.fitted_ratios}
+        fit = {
+            "curve": self.curve._asdict(),
+            "fitted_ratios": self.fitted_ratios,
+            "band_kind": self.band_kind,
+        }
         return json.dumps(header | fit | {"evidence": evidence}, indent=1) + "\n"
 
 
@@ -96,7 +102,10 @@ def _parse(saved: Mapping[str, Any], path: Path) -> Calibration:
             f"{path} is in calibration format {saved['format_version']}; upgrade edge-ppg to use it"
         )
     low, high = map(float, saved["fitted_ratios"])
-    calibration = Calibration(Curve(*(float(saved["curve"][name]) for name in Curve._fields)), (low, high))
+    if not isinstance(band_kind := saved.get("band_kind"), str | None):
+        raise TypeError("its band_kind must be a name")
+    curve = Curve(*(float(saved["curve"][name]) for name in Curve._fields))
+    calibration = Calibration(curve, (low, high), band_kind)
     if not (
         all(map(math.isfinite, (*calibration.curve, high)))
         and 0 < low < high

@@ -58,3 +58,12 @@ def test_each_person_is_scored_by_a_curve_fitted_without_them():
     assert agreement.left_out == "each person"
     assert agreement.rms_error == pytest.approx(3, abs=0.1)
     assert agreement.lines[1] == pytest.approx(0, abs=0.1)
+
+
+def test_two_kinds_of_band_share_no_curve():
+    ratios = window_means(SENSOR.ratio(dips_pct(20)))
+    bands = [Labelled("", 25, (), np.empty(0), dips_pct(20), kind) for kind in ("We-Be", None, "tau-Ring")]
+    pairs = [Paired(band, ratios, 0) for band in bands]
+    assert calibrate(pairs[:2])[0].band_kind == "We-Be"
+    with pytest.raises(InputError, match="We-Be and tau-Ring"):
+        calibrate(pairs)

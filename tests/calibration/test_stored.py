@@ -34,6 +34,11 @@ def test_a_file_gives_back_the_calibration(tmp_path, text):
     assert open_calibration(str(tmp_path / "band.json")) == FITTED
 
 
+def test_a_file_keeps_its_kind_of_band(tmp_path):
+    (tmp_path / "band.json").write_text(Calibration(LINE, (0.5, 0.9), "We-Be").to_json({}))
+    assert open_calibration(tmp_path / "band.json").band_kind == "We-Be"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -42,6 +47,7 @@ def test_a_file_gives_back_the_calibration(tmp_path, text):
         ("-25.0", "0", "must fall"),
         ("110.0", "NaN", "must fall"),
         ("[0.5, 0.9]", "null", "not a usable"),
+        ('"evidence"', '"band_kind"', "must be a name"),
         ("edge-ppg", "other", "another format"),
         (VERSION_1, "[]", "not a usable"),
         (VERSION_1, "", "not a usable"),

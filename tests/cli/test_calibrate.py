@@ -76,6 +76,7 @@ def test_a_recording_beside_an_oximeter_calibrates_its_band(band_recording, tmp_
     evidence = json.loads(out.read_text())["evidence"]
     assert evidence["lags_s"] == [pytest.approx(LAG_S, abs=2)]
     assert evidence["rms_error"] < 1
+    assert json.loads(out.read_text())["band_kind"] == "We-Be"
 
     assert readings_of(edge_ppg("run", band_recording))[30]["withheld"]["spo2_pct"] == "uncalibrated"
     option = shlex.split(result.stdout.rpartition("SOURCE")[2])
