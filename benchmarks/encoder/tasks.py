@@ -3,14 +3,11 @@
 import csv
 import gzip
 import json
-import re
-import zipfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 from scipy import signal
 from scipy.io import loadmat
 
@@ -143,25 +140,14 @@ def _looped(samples: np.ndarray) -> np.ndarray:
 
 def _column(path: Path, key_title: str, value_title: str) -> dict[str, float]:
     """Two columns of a workbook's first sheet, found by how their titles start."""
-
-    def text(parts: Iterable[str]) -> str:
-        return "".join(parts).strip()
-
-    with zipfile.ZipFile(path) as book:
-        strings = [
-            text(item.itertext()) for item in ElementTree.fromstring(book.read("xl/sharedStrings.xml"))
-        ]
-        sheet = ElementTree.fromstring(book.read("xl/worksheets/sheet1.xml"))
-    rows = [
-        {
-            re.sub(r"\d", "", cell.attrib["r"]): strings[int(value)] if cell.get("t") == "s" else value
-            for cell in row
-            if (value := cell.findtext("{*}v"))
-        }
-        for row in sheet.iterfind(".//{*}row")
-    ]
-    header = next(row for row in rows if key_title in row.values())
+    rows = list(openpyxl.load_workbook(path, data_only=True).worksheets[0].values)
+    first = next(number for number, row in enumerate(rows) if key_title in map(_text, row))
     key, value = (
-        next(c for c, name in header.items() if name.startswith(t)) for t in (key_title, value_title)
+        next(at for at, cell in enumerate(rows[first]) if _text(cell).startswith(title))
+        for title in (key_title, value_title)
     )
-    return {row[key]: float(row[value]) for row in rows[rows.index(header) + 1 :] if key in row}
+    return {_text(row[key]): float(_text(row[value])) for row in rows[first + 1 :] if row[key] is not None}
+
+
+def _text(cell: object) -> str:
+    return str(cell).strip()
