@@ -1,6 +1,7 @@
 """The options that describe a file of samples."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 
@@ -34,3 +35,11 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
         f"Names: {', '.join(CHANNELS)}, time.",
     )
     return rate(channel(command))
+
+
+acceleration_option = click.option(
+    "--acceleration",
+    type=Path,
+    metavar="FILE",
+    help="Take acceleration from this table, which is on the same clock.",
+)

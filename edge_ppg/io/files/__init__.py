@@ -15,7 +15,10 @@ __all__ = ["check_options", "open_file"]
 
 
 def open_file(
-    path: str | Path, rate_hz: float | None = None, columns: Mapping[str, str] | None = None
+    path: str | Path,
+    rate_hz: float | None = None,
+    columns: Mapping[str, str] | None = None,
+    acceleration: str | Path | None = None,
 ) -> SampleSource:
     """Open delimited text, EmotiBit packets, EDF, BDF or WFDB. The path "-" is standard input.
 
@@ -27,6 +30,8 @@ def open_file(
     """
     columns = columns or {}
     check_options(rate_hz, columns)
+    if acceleration:
+        raise InputError("--acceleration is not read yet")
     return merge_tracks(_read_tracks(Path(path), rate_hz, columns))
 
 
