@@ -8,6 +8,13 @@ from itertools import accumulate
 from edge_ppg.fields import HEART_RATE, QUANTITIES, quantities_in
 from edge_ppg.reading import Reading, Reason
 
+_ENOUGH_SHARE, _ENOUGH_S = 0.1, 300
+
+
+def is_enough(shown_s: int, duration_s: int) -> bool:
+    """Whether a value was shown for long enough that its median can stand for the whole time."""
+    return shown_s > 0 and shown_s >= min(_ENOUGH_SHARE * duration_s, _ENOUGH_S)
+
 
 @dataclass
 class Tally:
@@ -31,9 +38,8 @@ class Tally:
 
 def why_none(reason: Reason) -> str:
     """In words, why a whole recording has no value, given its main reason."""
-    if reason is Reason.UNCALIBRATED:
-        return f"the sensor's curve is unknown; {reason.explanation}"
-    return "the recording is too short" if reason is Reason.WARMING_UP else reason.explanation
+    is_short = reason is Reason.WARMING_UP
+    return "the recording is too short; record a minute or more" if is_short else reason.explanation
 
 
 class Summary:

@@ -13,7 +13,7 @@ from edge_ppg.fields import QUANTITIES
 from edge_ppg.io.bands.devices import REFERENCE_FIELDS
 from edge_ppg.io.bands.readings import BandReading
 from edge_ppg.monitor import Monitor
-from edge_ppg.outlets.summary import Tally
+from edge_ppg.outlets.summary import Tally, is_enough
 from edge_ppg.reading import Reason
 
 REASONS = (None, *Reason)
@@ -41,6 +41,10 @@ class Series:
         counts = zip(REASONS, np.bincount(self.codes).tolist(), strict=False)
         return Counter({reason: count for reason, count in counts if reason and count})
 
+    @property
+    def has_enough(self) -> bool:
+        return is_enough(self.shown_s, self.shown_s + self.withheld_s.total())
+
     def main_reason(self) -> Reason:
         return Tally(withheld_s=self.withheld_s).main_reason()
 
@@ -48,8 +52,8 @@ class Series:
         return self.codes == _CODES[reason]
 
     def percentile(self, percent: float) -> float | Reason:
-        """Of the values that were shown, or the main reason that there are none."""
-        return percentile_of(self.values, percent) if self.shown_s else self.main_reason()
+        """Of the values that were shown, or the main reason that there are too few."""
+        return percentile_of(self.values, percent) if self.has_enough else self.main_reason()
 
 
 def percentile_of(values: np.ndarray, percent: float) -> float:
@@ -79,7 +83,7 @@ class History:
             self._append(name, getattr(reading, name), reading.withheld.get(name))
         for name in REFERENCE_FIELDS:
             if name in taken.context:
-                self._append(name, taken.context[name], None)
+                self._append(name, taken.context[name], Reason.GAP if taken.context[name] is None else None)
         for name, score in (reading.biomarkers or {}).items():
             self._scores[name].extend([math.nan] * (self.duration_s - len(self._scores[name])) + [score])
         self._codes[_BIOMARKERS].append(_CODES[reading.withheld.get(_BIOMARKERS)])

@@ -1,12 +1,12 @@
 """The figures at the top of the report."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from edge_ppg.analysis.overview.history import History
 from edge_ppg.analysis.overview.oxygen import DEPTHS_PCT, LEAST_SCORED_S, LOW_PCT, Oxygen
 from edge_ppg.analysis.report.markup import Content, Html, tag
-from edge_ppg.analysis.report.times import share, span
+from edge_ppg.analysis.report.times import Timeline, share, span
 from edge_ppg.fields import QUANTITIES, Quantity
 from edge_ppg.outlets.summary import why_none
 from edge_ppg.reading import Reason
@@ -16,13 +16,21 @@ _ROUNDING_PCT = 0.05
 _STYLES = {"heart_rate_bpm": "heart", "rmssd_ms": "hrv", "breaths_per_min": "breath"}
 
 
-def headline_cards(history: History, oxygen: Oxygen) -> Html:
-    cards = [_median_card(history, BY_FIELD[name], style) for name, style in _STYLES.items()]
-    if not oxygen.valid_s:
-        return tag(
-            "div.cards", cards, _card("SpO2", "oxygen", None, "", why_none(oxygen.series.main_reason()))
-        )
-    return tag("div.cards", cards, _oxygen_cards(oxygen, history.duration_s))
+def headline_cards(history: History, oxygens: Sequence[Oxygen], timeline: Timeline) -> Html:
+    """The first of `oxygens` gets all its figures, and any other its median."""
+    first, *others = oxygens
+    return tag(
+        "div.cards",
+        (_median_card(history, BY_FIELD[name], style) for name, style in _STYLES.items()),
+        _spo2_card(first),
+        _oxygen_cards(first, timeline) if first.has_enough else None,
+        map(_spo2_card, others),
+    )
+
+
+def named(title: str, oxygen: Oxygen) -> str:
+    """So that nobody takes an oximeter's figure for the band's."""
+    return f"{title}, by {oxygen.oximeter}" if oxygen.oximeter else title
 
 
 def spo2_digits(oxygen: Oxygen, value: float | Reason) -> str:
@@ -45,23 +53,33 @@ def _mostly(low: str, high: str) -> str:
     return f"mostly {low}" if low == high else f"mostly {low} to {high}"
 
 
+def _empty_card(title: str, style: str, reason: Reason, shown_s: int) -> Html:
+    too_few = [f"shown for only {span(shown_s)}"] if shown_s else []
+    return _card(title, style, None, "", why_none(reason), *too_few)
+
+
 def _median_card(history: History, quantity: Quantity, style: str) -> Html:
     series = history[quantity.field]
-    if not series.shown_s:
-        return _card(quantity.label, style, None, "", why_none(series.main_reason()))
+    if not series.has_enough:
+        return _empty_card(quantity.label, style, series.main_reason(), series.shown_s)
     low, median, high = (quantity.digits(float(series.percentile(percent))) for percent in (5, 50, 95))
     shown = f"shown {share(series.shown_s, history.duration_s)} of the time"
     return _card(quantity.label, style, median, quantity.unit, _mostly(low, high), shown)
 
 
-def _oxygen_cards(oxygen: Oxygen, duration_s: int) -> Iterator[Html]:
-    lowest, low, median, high = (
-        spo2_digits(oxygen, oxygen.percentile(percent)) for percent in (0, 5, 50, 95)
-    )
-    valid = f"valid {share(oxygen.valid_s, duration_s)} of the time"
-    yield _card("SpO2", "oxygen", median, "%", _mostly(low, high), valid)
+def _spo2_card(oxygen: Oxygen) -> Html:
+    title = named("SpO2", oxygen)
+    if not oxygen.has_enough:
+        return _empty_card(title, "oxygen", oxygen.main_reason(), oxygen.valid_s)
+    low, median, high = (spo2_digits(oxygen, oxygen.percentile(percent)) for percent in (5, 50, 95))
+    valid = f"valid {share(oxygen.valid_s, len(oxygen.is_valid))} of the time"
+    return _card(title, "oxygen", median, "%", _mostly(low, high), valid)
+
+
+def _oxygen_cards(oxygen: Oxygen, timeline: Timeline) -> Iterator[Html]:
     for depth in DEPTHS_PCT:
-        title, count, index = f"{depth}% desaturations", len(oxygen.dips_of(depth)), oxygen.index(depth)
+        title = named(f"{depth}% desaturations", oxygen)
+        count, index = len(oxygen.dips_of(depth)), oxygen.index(depth)
         found = f"{count:,} in {span(oxygen.scored_s)} scored"
         if index is not None:
             yield _card(title, "oxygen", f"{index:.1f}", "an hour", found)
@@ -69,9 +87,10 @@ def _oxygen_cards(oxygen: Oxygen, duration_s: int) -> Iterator[Html]:
             needs = f"an index needs {span(LEAST_SCORED_S)}"
             yield _card(title, "oxygen", str(count), f"in {span(oxygen.scored_s)}", needs)
         else:
-            yield _card(title, "oxygen", None, "", "needs a whole minute of valid SpO2")
+            yield _card(title, "oxygen", None, "", "needs an unbroken minute of valid SpO2")
     of_valid = f"{span(oxygen.low_s)} of {span(oxygen.valid_s)} valid"
     percent = share(oxygen.low_s, oxygen.valid_s).removesuffix("%")
-    yield _card(f"Time under {LOW_PCT}%", "oxygen", percent, "%", of_valid)
+    yield _card(named(f"Time under {LOW_PCT}%", oxygen), "oxygen", percent, "%", of_valid)
+    lowest, when = spo2_digits(oxygen, oxygen.percentile(0)), timeline.reading_label(oxygen.lowest_index)
     note = "below the calibrated range" if oxygen.below_s else "in any one reading"
-    yield _card("Lowest SpO2", "oxygen", lowest, "%", note)
+    yield _card(named("Lowest SpO2", oxygen), "oxygen", lowest, "%", f"at {when}", note)

@@ -32,6 +32,7 @@ class Trend:
     guide: float | None = None
     """A level that is ruled and always in view."""
     reference: np.ndarray | None = None
+    reference_name: str = "reference device"
     marks_s: Sequence[tuple[int, int]] = ()
 
 
@@ -68,11 +69,12 @@ def trend_chart(trend: Trend, timeline: Timeline, start_s: int = 0, stop_s: int 
         ),
     )
     keys = [
-        key("reference", "reference device") if np.isfinite(reference).any() else None,
+        key("reference", trend.reference_name) if np.isfinite(reference).any() else None,
         key("marks", "desaturation") if marks else None,
         (key(f"why.{reason}", reason_name(reason)) for reason, _ in series.withheld_s.most_common()),
     ]
-    return tag("figure", tag("figcaption", tag("b", trend.title, " ", tag("small", trend.unit)), keys), plot)
+    caption = tag("figcaption", tag("b", trend.title, " ", tag("small", trend.unit)), keys)
+    return tag("figure.trend", caption, plot)
 
 
 def stretchy_svg(width: float, description: str, drawing: Content) -> Html:

@@ -27,7 +27,7 @@ def joined(content: Content) -> Html:
     return Html("".join(map(joined, content or ())))
 
 
-def table(headings: Iterable[Content], rows: Iterable[Iterable[Content]]) -> Html:
-    head = tag("thead", tag("tr", (tag("th", heading) for heading in headings)))
+def table(headings: Iterable[Content], rows: Iterable[Iterable[Content]], style: str = "") -> Html:
+    head = tag("thead", tag("tr", (tag("th", tag("span", heading)) for heading in headings)))
     body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
-    return tag("div.scrolls", tag("table", head, body))
+    return tag("div.scrolls", tag(f"table.{style}".rstrip("."), head, body))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from edge_ppg.wording import clock_time
 
@@ -30,7 +30,24 @@ class Timeline:
         if not self.has_clock:
             return clock_time(time_s)
         day = "%a " if self.duration_s > _DAY_S else ""
-        return f"{self.local(time_s + 0.5):{day}%H:%M{':%S' if exact else ''}}"
+        moment = self.local(time_s + 0.5)
+        on_the_wall = moment.replace(tzinfo=None)
+        comes_twice = on_the_wall.timestamp() != on_the_wall.replace(fold=1).timestamp()
+        return f"{moment:{day}%H:%M{':%S' if exact else ''}{' %Z' if comes_twice else ''}}"
+
+    def reading_label(self, index: int) -> str:
+        """When the reading at this index of a series was given."""
+        return self.label(index + 1, exact=True)
+
+    def clock_change(self) -> str | None:
+        """In words, if the clocks were changed during the recording."""
+        if not self.has_clock:
+            return None
+        start, end = self.local(0.5), self.local(self.duration_s)
+        shift_s = round((end.replace(tzinfo=UTC) - start.replace(tzinfo=UTC) - (end - start)).total_seconds())
+        way, effect = ("back", "come twice") if shift_s < 0 else ("forward", "are left out")
+        change = f"The clocks went {way} {span(abs(shift_s))}, from {start:%Z} to {end:%Z}"
+        return f"{change}, so some times of day {effect}." if shift_s else None
 
     def round_times(self, start_s: int, stop_s: int, most: int, least_step_s: int = 1) -> range:
         """Up to about `most` evenly spaced seconds whose labels are round."""

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from edge_ppg.fields import HEART_RATE
 from edge_ppg.io.source import SampleSource
-from edge_ppg.outlets.summary import Summary
+from edge_ppg.outlets.summary import Summary, is_enough
 from edge_ppg.outlets.terminal.console import biomarker_rows, labelled_rows
 from edge_ppg.wording import clock_time
 from firmware_bridge.text import printable
@@ -38,12 +38,13 @@ def _typical_values(summary: Summary) -> Iterator[tuple[str, Text]]:
     for quantity, tally in summary.tallies.items():
         if not (tally.shown_s or tally.withheld_s):
             continue
-        if not tally.shown_s:
-            yield quantity.label, Text(f"none: {tally.main_reason().explanation}", "yellow")
+        if not is_enough(shown_s := tally.shown_s.total(), summary.duration_s):
+            amount = f"only {shown_s} s" if shown_s else "none"
+            yield quantity.label, Text(f"{amount}: {tally.main_reason().explanation}", "yellow")
             continue
         low, median, high = (tally.percentile(percent) for percent in (5, 50, 95))
         spread = f" median, mostly {quantity.digits(low)} to {quantity.digits(high)}"
         if tally.withheld_s:
-            spread += f"; shown {100 * tally.shown_s.total() // summary.duration_s}% of the time"
+            spread += f"; shown {100 * shown_s // summary.duration_s}% of the time"
         yield quantity.label, Text.assemble((quantity.with_unit(median), "bold"), spread)
     yield "Beats", Text(f"{summary.beat_count:,}", "bold")

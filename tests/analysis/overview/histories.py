@@ -21,7 +21,7 @@ def dips(count, depth_pct, resting_pct=96.0):
     return np.tile(np.interp(np.arange(60), [20, 50, 60], resting_pct - np.array([0, depth_pct, 0])), count)
 
 
-def replay_of(spo2_pct, calibration=PUBLISHED["maxim"], fields=lambda time_s: {}):
+def replay_of(spo2_pct, calibration=PUBLISHED["maxim"], fields=lambda time_s: {}, oximeter_pct=None):
     """NaN is motion."""
     monitor = SimpleNamespace(
         rate_hz=100.0, channels=("red", "ir"), calibration=calibration, pulse_trace=lambda: np.zeros(200)
@@ -35,8 +35,11 @@ def replay_of(spo2_pct, calibration=PUBLISHED["maxim"], fields=lambda time_s: {}
         withheld = {name: value for name, value in values.items() if isinstance(value, Reason)}
         return Reading(time_s, beats_s=[], quality=1, withheld=withheld, **values | dict.fromkeys(withheld))
 
+    def context(time_s):
+        return {} if oximeter_pct is None else {"reference_spo2_pct": oximeter_pct[time_s - 1]}
+
     ratios = enumerate(MAXIM.ratio(np.asarray(spo2_pct, float)).tolist(), 1)
-    return Replay((BandReading(0, monitor, reading(*each), {}) for each in ratios), None)
+    return Replay((BandReading(0, monitor, reading(*each), context(each[0])) for each in ratios), None)
 
 
 def history_of(*arguments, **options):

@@ -63,6 +63,16 @@ def test_a_baseline_above_the_calibration_still_has_its_dips():
     )
 
 
+def test_a_value_that_was_hardly_ever_shown_has_no_median_but_the_lowest_spo2_is_kept():
+    def breathing(time_s):
+        return {"breaths_per_min": 8.0 if time_s < 3 else Reason.UNCLEAR_BREATHING}
+
+    row = row_of([85] * 2 + [np.nan] * 203, fields=breathing)
+    assert (row["breaths_per_min"], row["withheld"]["breaths_per_min"]) == (None, "unclear_breathing")
+    assert (row["spo2_pct"], row["withheld"]["spo2_pct"], row["spo2_lowest_pct"]) == (None, "motion", 85)
+    assert row_of([96] * 300 + [np.nan] * 9000)["spo2_pct"] == 96
+
+
 def test_biomarkers_give_their_medians_or_a_reason():
     def scores(time_s):
         return {"biomarkers": {"iron": time_s / 10} if 3 < time_s < 7 else Reason.MOTION}

@@ -6,9 +6,14 @@ from html import unescape
 import numpy as np
 import pytest
 
+from edge_ppg import Monitor
 from edge_ppg.analysis.report.page import Report
 from edge_ppg.analysis.report.times import Timeline, share
+from edge_ppg.io.monitor_options import MonitorOptions
+from edge_ppg.io.source import SampleSource
 from edge_ppg.reading import Reason
+from edge_ppg.recordings.replay import FileOptions, replay_file, replay_samples
+from edge_ppg.simulation import Scenario, simulate
 from tests.analysis.overview.histories import FROM_90_PCT, dips, replay_of
 
 
@@ -54,18 +59,69 @@ def test_time_below_the_calibration_is_called_out_and_never_given_a_value():
 @pytest.mark.parametrize(
     ("arguments", "explanation"),
     [
-        ((dips(2, 8), None), "There is no SpO2: the sensor's curve is unknown; give --calibration"),
+        ((dips(2, 8), None), "--calibration"),
         ((dips(5, 8),), "5 in 5 min an index needs 1 h"),
         (([96] * 30,), "never valid for 1 min on end"),
         (([96],), "1 s"),
         (([np.nan] * 30,), "There is no SpO2: too much movement"),
-        ((np.r_[dips(3, 8), [np.nan] * 720],), "Only 20% of the recording could be scored"),
+        ((np.r_[dips(3, 8), [np.nan] * 720],), "SpO2 was valid for 3 min, 20% of the time. The oxygen"),
+        (
+            (np.tile([96] * 40 + [np.nan] * 20, 20),),
+            "valid for 13 min 20 s, 67% of the time. Desaturations need 1 min unbroken, so none of it was",
+        ),
+        (([96] * 2 + [np.nan] * 203,), "SpO2 no value too much movement shown for only 2 s"),
     ],
 )
 def test_it_says_why_a_figure_is_missing_or_partial(arguments, explanation):
     page = page_of(*arguments)
     assert explanation in words_of(page)
     assert not re.search(r"\b(nan|inf|None)\b", page)
+
+
+def test_the_lowest_spo2_has_one_value_and_one_time():
+    spo2_pct = np.full(300, 96.0)
+    spo2_pct[100], spo2_pct[200:220] = 89, 90
+    words = words_of(page_of(spo2_pct))
+    assert "Lowest SpO2 89 % at 1:41" in words
+    assert "Lowest SpO2 1:41 \N{MIDDLE DOT} 60 bpm \N{MIDDLE DOT} SpO2 89%" in words
+
+
+def test_an_oximeter_gives_the_figures_under_its_name_only_where_the_band_has_none():
+    oximeter_pct = [None] * 60 + dips(5, 8).round().tolist()
+    alone, beside = (
+        words_of(page_of([97] * 360, *calibration, oximeter_pct=oximeter_pct)) for calibration in ([None], [])
+    )
+    assert "4% desaturations, by the reference device 5 in 5 min" in alone
+    assert "Lowest SpO2, by the reference device 88 %" in alone
+    assert "There is no SpO2" not in alone
+    assert "Lowest SpO2 97 %" in beside
+    assert "SpO2, by the reference device 94 %" in beside
+
+
+@pytest.mark.parametrize(
+    ("duration_s", "noise_only", "said"),
+    [(4, False, "record a minute or more"), (60, True, "no pulse found")],
+)
+def test_without_a_heart_rate_it_says_why_and_draws_no_empty_chart(duration_s, noise_only, said):
+    band = simulate(Scenario(duration_s, off_wrist_s=[(-5, np.inf)] * noise_only))
+    source = SampleSource(band.rate_hz, band.channels, iter([band.samples]))
+    page = Report(replay_samples("", source, Monitor(band.rate_hz, band.channels))).html("")
+    assert re.search(f"No heart rate: [^.]*{said}", words_of(page))
+    assert "calibrat" not in words_of(page)
+    assert "over time" not in page
+
+
+@pytest.mark.parametrize("name", ["empatica_e4/BVP.csv", "galaxy_watch5_PPG.csv"])
+def test_the_typical_fastest_and_slowest_pulses_of_a_real_wrist_have_their_beats(data_dir, name):
+    with replay_file(data_dir / "user-files" / name, FileOptions(), MonitorOptions()) as replay:
+        page = Report(replay).html(name)
+    figures = re.findall(r"<b>(Typical|Fastest|Slowest).*?(\d+) bpm(.*?)</figure>", page)
+    assert len(figures) >= 2
+    crests = {}
+    for title, rate_bpm, drawing in figures:
+        crests[title] = [int(y) for y in re.findall(r"M\d+ (\d+)h\.01", drawing)]
+        assert len(crests[title]) == pytest.approx(int(rate_bpm) * 8 / 60, abs=2)
+    assert np.median(crests["Typical"]) < 75  # near the top of 300, so no artefact dwarfs them
 
 
 def test_names_stay_text_and_nothing_is_fetched():
@@ -91,6 +147,14 @@ def test_times_of_day_are_local_and_follow_a_change_of_the_clocks(in_berlin):
     hours_s = timeline.round_times(0, timeline.duration_s, 4)
     assert list(map(timeline.label, hours_s)) == ["01:00", "03:00", "04:00", "05:00"]
     assert timeline.describe().endswith("Sun 29 Mar 2026, 00:20 UTC+01:00")
+
+
+def test_times_that_come_twice_in_autumn_are_told_apart_and_explained(in_berlin):
+    timeline = Timeline(datetime(2026, 10, 24, 22, 20, tzinfo=UTC), 4 * 3600)
+    hours_s = timeline.round_times(0, timeline.duration_s, 4)
+    assert list(map(timeline.label, hours_s)) == ["01:00", "02:00 CEST", "02:00 CET", "03:00"]
+    assert words_of(timeline.clock_change()).startswith("The clocks went back 1 h, from CEST to CET")
+    assert Timeline(timeline.start_utc, 3600).clock_change() is None
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():
