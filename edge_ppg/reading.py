@@ -49,7 +49,7 @@ _EXPLANATIONS = {
     Reason.SWITCHED_OFF: "switched off",
     Reason.DARK_LED: "red or infrared has no light level; is its LED on?",
     Reason.IMPLAUSIBLE_RATIO: "no living person gives this; are red and infrared swapped?",
-    Reason.UNCALIBRATED: "give --calibration; 'edge-ppg calibrate' makes one",
+    Reason.UNCALIBRATED: "this sensor is not calibrated; 'edge-ppg calibrate' makes a --calibration file",
     Reason.BELOW_CALIBRATION: "LOW: below the range that was calibrated",
     Reason.ABOVE_CALIBRATION: "above the range that was calibrated",
 }
