@@ -1,7 +1,7 @@
 """The one shape in which files, the demo and bands hand samples to the monitor."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -17,3 +17,7 @@ class SampleSource:
     start_utc: datetime | None = None
     fraction_read: Callable[[], float] | None = None
     """Progress from 0 to 1, where the length is known."""
+    reference_at: Callable[[float], tuple[float | None, float | None]] | None = None
+    """A reference oximeter's SpO2 and pulse at a time in the latest block, if the file has them."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """What was read from where, for a person: by channel, and by topics such as "Clock" and "Rate"."""

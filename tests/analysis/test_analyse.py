@@ -95,7 +95,7 @@ def test_a_recording_of_several_bands_needs_one_chosen(tmp_path):
         ((GREEN, 50, "green"), "must be a list"),
         ((GREEN[:10], 50), "too short"),
         (({"red": GREEN, "ir": GREEN[1:]}, 50), "same number"),
-        ((pd.DataFrame({"a": GREEN, "b": GREEN}), 50), "channels={'ppg': COLUMN}"),
+        ((pd.DataFrame({"a": GREEN, "b": np.sin(12 * TIMES_S)}), 50), "channels={'ppg': COLUMN}"),
         ((pd.DataFrame({"green": []}), 50), "no rows"),
         (("missing.csv",), "No such file"),
     ],

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.analysis.folder.listing import is_own_output
 from edge_ppg.analysis.folder.workers import Crash, in_processes
 from edge_ppg.analysis.overview import row
 from edge_ppg.analysis.overview.doubts import kept_warnings
 from edge_ppg.analysis.overview.history import gather
 from edge_ppg.errors import EdgePpgError
+from edge_ppg.io.files.sessions import is_own_output
 from edge_ppg.io.monitor_options import MonitorOptions
 from edge_ppg.io.source import SampleSource
 from edge_ppg.recordings.replay import FileOptions, replay_file, replay_samples
@@ -30,7 +30,7 @@ COLUMNS = ("file", *row.COLUMNS, "warnings", "error")
 
 def warm_up(monitoring: MonitorOptions) -> None:
     """Do once what each worker would do on first use, which takes longer than a short file does."""
-    for reader in "edf", "table", "wfdb":
+    for reader in "edf", "wfdb":
         import_module(f"edge_ppg.io.files.{reader}")
     source = SampleSource(100, ("red", "ir"), iter([np.zeros((100, 2))]))
     replay = replay_samples("", source, monitoring.new_monitor(source.rate_hz, source.channels))

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS
 from edge_ppg.io.files.blocks import Blocks, peek, quantile
-from edge_ppg.io.files.columns import Column
+from edge_ppg.io.files.columns import Column, roles_of
 from edge_ppg.io.files.tracks import Track
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ _STATED_UNITS_PER_G = {
 }
 _USUAL_UNITS_PER_G = (1.0, _GRAVITY_M_S2, 64.0, 256.0, 512.0, 1000.0, 2048.0, 4096.0, 8192.0, 16384.0)
 _PREVIEW_ROWS = 100
+_MOST_BLANK_ROWS = 100_000
 
 
 def with_acceleration_in_g(tracks: Sequence[Track], columns: Mapping[str, Column]) -> list[Track]:
@@ -28,17 +29,53 @@ def with_acceleration_in_g(tracks: Sequence[Track], columns: Mapping[str, Column
     axis = next((columns[name] for name in ACCELERATION_CHANNELS if name in columns), None)
     if axis is None:
         return list(tracks)
-    heads, peeked = [], []
-    for track in tracks:
-        head, blocks = peek(track.blocks, _PREVIEW_ROWS)
-        heads.append(head[:, _is_axis(track)] if len(head) else head[:, :0])
-        peeked.append(replace(track, blocks=blocks))
-    rows = min(map(len, heads))
-    units_per_g = _find_units_per_g(axis, np.hstack([head[:rows] for head in heads]))
-    if units_per_g:
-        return [replace(track, blocks=_converted(track, units_per_g)) for track in peeked]
-    log.warning(f"cannot tell the unit of {axis.label!r}, so acceleration is not used; convert it to g")
-    return [_without_axes(track) for track in peeked if not all(_is_axis(track)[1:])]
+    peeked, wanted = list(tracks), _PREVIEW_ROWS
+    # An accelerometer may start late. A live pipe, whose length is unknown, cannot wait long for it.
+    most_rows = _MOST_BLANK_ROWS if tracks[0].fraction_read else 10 * tracks[0].rate_hz
+    while True:
+        heads = []
+        for at, track in enumerate(peeked):
+            if _is_axis(track).any():
+                head, blocks = peek(track.blocks, wanted)
+                heads.append(head[:, _is_axis(track)] if len(head) else head[:, :0])
+                peeked[at] = replace(track, blocks=blocks)
+        first = np.hstack([head[: min(map(len, heads))] for head in heads])
+        rows = first[np.abs(first).sum(axis=1) > 0][:_PREVIEW_ROWS]
+        if len(rows) == _PREVIEW_ROWS or len(first) < wanted or wanted > most_rows or _stated_unit(axis):
+            break
+        wanted *= 2
+
+    is_all_zero = len(first) < wanted and not first.any()
+    units_per_g = _STATED_UNITS_PER_G.get(_stated_unit(axis)) or (1.0 if is_all_zero else _likely_unit(rows))
+    if not units_per_g:
+        cause = f"cannot tell the unit of {axis.label!r}" if len(rows) else "an axis starts blank for long"
+        log.warning(f"{cause}, so acceleration is not used; name its unit, as in 'acc_x (mg)'")
+        return without_axes(peeked)
+    unit = _stated_unit(axis) or f"units of which {units_per_g:g} make 1 g, going by gravity"
+    return [
+        replace(
+            track,
+            blocks=_converted(track, units_per_g),
+            facts={k: f"{v}, in {unit}" if k in ACCELERATION_CHANNELS else v for k, v in track.facts.items()},
+        )
+        for track in peeked
+    ]
+
+
+def warn_of_missing_axes(columns: Sequence[Column]) -> None:
+    """For a file from which no acceleration is taken. A lone "x" or "y" is more often a plot's axis."""
+    axes = [
+        c.label for c, role in zip(columns, roles_of(columns), strict=True) if role in ACCELERATION_CHANNELS
+    ]
+    if any(len(label) > 1 for label in axes):
+        log.warning(
+            f"acceleration is not used, as {' and '.join(map(repr, axes[:3]))} are not three readable axes; "
+            "name them with --channel acc_x=COLUMN and so on"
+        )
+
+
+def without_axes(tracks: Sequence[Track]) -> list[Track]:
+    return [_without_axes(track) for track in tracks if not all(_is_axis(track)[1:])]
 
 
 def _is_axis(track: Track) -> np.ndarray:
@@ -47,7 +84,9 @@ def _is_axis(track: Track) -> np.ndarray:
 
 def _without_axes(track: Track) -> Track:
     channels = tuple(name for name in track.channels if name not in ACCELERATION_CHANNELS)
-    return replace(track, channels=channels, blocks=(block[:, ~_is_axis(track)] for block in track.blocks))
+    facts = {k: f"not used: {v}" if k in ACCELERATION_CHANNELS else v for k, v in track.facts.items()}
+    blocks = (block[:, ~_is_axis(track)] for block in track.blocks)
+    return replace(track, channels=channels, blocks=blocks, facts=facts)
 
 
 def _converted(track: Track, units_per_g: float) -> Blocks:
@@ -63,14 +102,16 @@ def _to_g(values: np.ndarray, units_per_g: float) -> np.ndarray:
     return np.where(values >= wrap / 2, values - wrap, values) / units_per_g
 
 
-def _find_units_per_g(axis: Column, first_rows: np.ndarray) -> float | None:
-    """The stated unit, or else the usual one in which gravity comes to about 1 g."""
-    for unit in axis.units:
-        if unit in _STATED_UNITS_PER_G:
-            return _STATED_UNITS_PER_G[unit]
-    rows = first_rows[np.abs(first_rows).sum(axis=1) > 0]
+def _stated_unit(axis: Column) -> str:
+    return next((unit for unit in axis.units if unit in _STATED_UNITS_PER_G), "")
+
+
+def _likely_unit(rows: np.ndarray) -> float | None:
+    """The usual number of units per g in which gravity comes to about 1 g."""
+    if not len(rows):
+        return None
     # Small values are in g, even if gravity has been filtered out or the wearer is running.
-    if not len(rows) or np.abs(rows).mean() < 1.5:
+    if np.abs(rows).mean() < 1.5:
         return 1.0
 
     def misfit(units_per_g: float) -> float:

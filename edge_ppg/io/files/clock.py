@@ -7,16 +7,18 @@ import numpy as np
 
 from edge_ppg.io.files.blocks import quantile
 from edge_ppg.io.files.columns import COUNTER, TIME, find_column, named_channels
-from edge_ppg.io.files.dates import DateTimeReader, is_unix_time, match_date_time
+from edge_ppg.io.files.dates import DAY_S, DateTimeReader, is_unix_time, match_date_time
+from edge_ppg.io.files.devices import devices_with
 from edge_ppg.io.files.layout import Layout
 
 SECOND_FRACTIONS_S = (1.0, 1e-3, 1e-6, 1e-9)
 _UNITS_S = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
-    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "usec", "micros", "microseconds"], 1e-6),
+    **dict.fromkeys(["ms", "msec", "millis", "millisec", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "usec", "micros", "microsec", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nanos", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "minutes"], 60.0),
+    "days": DAY_S,
 }
 _ARRIVAL_WORDS = {"phone", "received", "arrival", "host", "pc", "system"}
 
@@ -27,12 +29,14 @@ class ClockColumn:
     unit_s: float | None = None
     dates: DateTimeReader | None = None
     counts_samples: bool = False
+    counts_ticks: bool = False
+    """Its name says that the unit is the device's own."""
 
 
-def find_clock(layout: Layout, requested: Mapping[str, str]) -> ClockColumn | None:
-    """The column with the best stamps, or else a sample counter."""
+def find_clock(layout: Layout, requested: Mapping[str, str], is_needed: bool = False) -> ClockColumn | None:
+    """The column with the best stamps, or else a sample counter. Less is asked of one that `is_needed`."""
     columns = layout.columns
-    if layout.start_unix_s or requested.get(TIME, "").lower() == "none":
+    if layout.is_rate_certain or requested.get(TIME, "").lower() == "none":
         return None
     if TIME in requested:
         return _stamp_column(layout, find_column(columns, requested[TIME]))
@@ -40,7 +44,7 @@ def find_clock(layout: Layout, requested: Mapping[str, str]) -> ClockColumn | No
     free = [index for index in range(len(columns)) if index not in taken] if len(columns) > 1 else []
 
     stamps = [index for index in free if columns[index].role == TIME or _date_reader(layout, index)]
-    clocks = [_stamp_column(layout, index) for index in stamps or _unnamed_stamps(layout, free)]
+    clocks = [_stamp_column(layout, index) for index in stamps or _unnamed_stamps(layout, free, is_needed)]
     clocks = [clock for clock in clocks if clock.dates or np.isfinite(layout.values[:, clock.index]).any()]
     if clocks:
         return max(clocks, key=lambda clock: _merit(layout, clock))
@@ -56,11 +60,11 @@ def counts_rows(values: np.ndarray) -> bool:
     return len(values) > 1 and bool(np.mean(np.diff(values) == 1) > 0.8)
 
 
-def _unnamed_stamps(layout: Layout, free: list[int]) -> list[int]:
+def _unnamed_stamps(layout: Layout, free: list[int], is_needed: bool) -> list[int]:
     """With no names to go by, a column that keeps rising is the time, if there is one that does not."""
     numeric = np.flatnonzero(np.isfinite(layout.values).any(axis=0)).tolist()
     rising = [index for index in numeric if _keeps_rising(layout.values[:, index])]
-    if named_channels(layout.columns, free) or rising == numeric:
+    if (named_channels(layout.columns, free) and not is_needed) or rising == numeric:
         return []
     unknown = [index for index in free if layout.columns[index].role in (None, "acc_x")]  # As in "x,y".
     return [index for index in rising if index in unknown and not counts_rows(layout.values[:, index])][:1]
@@ -100,5 +104,8 @@ def _stamp_column(layout: Layout, index: int) -> ClockColumn:
     stated_s = [_UNITS_S[unit] for unit in layout.columns[index].units if unit in _UNITS_S]
     # An uptime in a finer unit can be as large as a Unix time, but moves far faster.
     unix_s = [unit for unit in SECOND_FRACTIONS_S if is_unix_time(typical * unit) and not step * unit > 2]
-    unit_s = next(iter(stated_s + unix_s), None)
-    return ClockColumn(index, unit_s, counts_samples=unit_s is None and counts_rows(values))
+    devices = devices_with({column.key for column in layout.columns})
+    is_ticks = bool({"tick", "ticks", "tics"} & set(layout.columns[index].words))
+    ticks_s = [device.tick_s for device in devices if device.tick_s and is_ticks]
+    unit_s = next(iter(stated_s + ticks_s + unix_s), None)
+    return ClockColumn(index, unit_s, None, unit_s is None and counts_rows(values), is_ticks)

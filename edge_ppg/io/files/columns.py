@@ -7,13 +7,14 @@ from functools import cached_property
 
 from edge_ppg.channels import ACCELERATION_CHANNELS, CHANNELS, GREEN_CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.errors import InputError
+from edge_ppg.io.files.devices import OTHER, TIME, devices_with
 
-TIME = "time"
+ONLY = "only"
+REFERENCE_SPO2, REFERENCE_PULSE = REFERENCES = ("reference SpO2", "reference pulse")
 COUNTER = "counter"
 RATE_OR_WAVE = "rate or wave"
 WAVE = "wave"
 DERIVED = "derived"
-OTHER = "other"
 
 _AFFIX = "(?:ppg|pleth|led|raw|adc|cnt|counts?|values?|val|signal|data|ch|channel)*"
 
@@ -21,14 +22,16 @@ _AFFIX = "(?:ppg|pleth|led|raw|adc|cnt|counts?|values?|val|signal|data|ch|channe
 _NAMES = {
     COUNTER: r"^(n ?seq|seq(uence)?|samples?|frame|counter|index|idx|n|no|unnamed 0)"
     r"( ?(num(ber)?|no|nr|index|idx|id|count(er)?))?$",
-    OTHER: "confidence|status|quality|sqi|flag|current|gain|ambient|tag(ledc)?|fs|peaks?|onsets?|zone|valid",
+    OTHER: "confidence|status|quality|sqi|flag|current|gain|ambient|tag(ledc)?|fs|peaks?|onsets?|zone|valid"
+    "|offset|trigger",
     DERIVED: "bpm|(heart|pulse|ppg) ?rate|(ppg|bvp) hr|ibi|rri?|ppi|hrv|interval|duration",
     TIME: r"\w*time(r|s|stamps?)?(ms|us|ns|s|secs?)?|date|epoch|unix|elapsed|millis|micros|zeit|temps|tiempo"
-    r"|data ?received|^(t|ts|ms|t [mun]?s|secs?|(milli|micro|nano)?seconds)$",
+    r"|data ?received|ts|stamp|tic(k|ks|s)|^(t|clock|ms|t [mun]?s|secs?|(milli|micro|nano)?seconds)$",
     "green": rf"{_AFFIX}(green|grn){_AFFIX}|(ppg|led) g|5[23]\d nm|nm 5[23]\d",
     "ir": rf"{_AFFIX}(n?ir|infra ?red){_AFFIX}|(8[5-9]|9[0-5])\d nm|nm (8[5-9]|9[0-5])\d",
     "red": rf"{_AFFIX}red{_AFFIX}|(ppg|led) r|6[3-6]\d nm|nm 6[3-6]\d",
-    "ppg": rf"{_AFFIX}(ppg|bvp|ple|(photo)?pleth\w*){_AFFIX}|(pulse|sp ?o 2) ?wave(form)?|blood volume pulse",
+    "ppg": rf"{_AFFIX}(ppg|bvp|ple|(photo)?pleth\w*){_AFFIX}|(pulse|sp ?o 2) ?wave(form)?|blood volume pulse"
+    "|^cardiac$",
     **{
         f"acc_{axis}": rf"acc\w*( \w+)* {axis}|acc(el\w*)?{axis}|^(a ?{axis}|{axis}( ?acc\w*)?)( m?g)?$"
         for axis in "xyz"
@@ -37,21 +40,12 @@ _NAMES = {
     WAVE: "^(value|signal|raw|adc|wave(form)?|data|sensor|amplitude|voltage|intensity)( ?(value|data))?$",
 }
 _NOT_A_PULSE = (
-    r"e[cekmo]g|ml ?ii|^(i|ii|iii|v|av[rlf])$|eda|gsr|resp\w*|temp\w*|gyro?\w*|mag\w*|s[pa] ?o 2|abp"
+    r"e[cekmo]g|ml ?ii|^(i|ii|iii|v|av[rlf])$|eda|gsr|resp\w*|rsp|temp\w*|gyro?\w*|mag\w*|s[pa] ?o 2|abp"
     r"|battery|annotations|id|label|event|marker"
 )
 _PATTERNS = [
     (role, re.compile(rf"\b(?:{pattern})\b")) for role, pattern in [*_NAMES.items(), (OTHER, _NOT_A_PULSE)]
 ]
-
-# Names that mean a channel only beside the names that identify the device.
-_DEVICE_NAMES = {
-    ("ambient",): {f"{prefix}{n}": "green" for prefix in ("channel", "ppg") for n in range(3)},  # Polar
-    ("sensortimestamp", "channel0"): {f"channel{n}": "green" for n in range(3)},  # Polar Sensor Logger
-    ("ledc1",): {"ledc1": "ir", "ledc2": "red"},  # Maxim evaluation kits
-    ("typetag",): {"pg": "green", "pr": "red", "pi": "ir"},  # EmotiBit's parsed files
-    ("r", "g"): {"r": "red", "g": "green"},  # cameras, and SparkFun's MAX3010x examples
-}
 
 _BRACKETED = re.compile(r"[\[(]([^\])]*)[\])]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
@@ -92,10 +86,8 @@ class Column:
 
 def roles_of(columns: Sequence[Column]) -> list[str | None]:
     """Each column's role, given its neighbours."""
-    special: dict[str, str] = {}
-    for marks, names in _DEVICE_NAMES.items():
-        if {column.key for column in columns}.issuperset(marks):
-            special |= names
+    devices = devices_with({column.key for column in columns})
+    special = {key: role for device in devices for key, role in device.roles.items()}
     return [special.get(column.key, column.role) for column in columns]
 
 
@@ -107,9 +99,9 @@ def find_column(columns: Sequence[Column], wanted: str) -> int:
         return labels.index(wanted.casefold())
     if wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
         return int(wanted) - 1
-    keys = [column.key for column in columns]
-    if (key := Column(wanted).key) and key in keys:
-        return keys.index(key)
+    for keys in [column.key for column in columns], [Column(column.alias).key for column in columns]:
+        if (key := Column(wanted).key) and key in keys:
+            return keys.index(key)
     raise InputError(f"--channel: there is no column {wanted!r}; the columns are {_listed(columns)}")
 
 
@@ -139,31 +131,75 @@ def _preference(column: Column) -> tuple[bool, list[int], int, str]:
 def choose_channels(
     columns: Sequence[Column], usable: Collection[int], requested: Mapping[str, str]
 ) -> dict[str, int]:
-    """Channel name -> column index. Requesting one optical channel, or one axis, turns off the rest."""
-    chosen = {name: find_column(columns, wanted) for name, wanted in requested.items() if name != TIME}
+    """`find_channels` where there is no signal to go by."""
+    channels, rivals = find_channels(columns, usable, requested)
+    if len(rivals) > 1 and columns[rivals[0]].role != "ppg":
+        raise unknown_pulse(columns)
+    return channels
+
+
+def find_channels(
+    columns: Sequence[Column], usable: Collection[int], requested: Mapping[str, str]
+) -> tuple[dict[str, int], list[int]]:
+    """Channel name -> column index, and the columns that could be "ppg", of which it has the first.
+
+    Requesting one optical channel, or one axis, turns off the rest.
+    """
+    chosen = {name: find_column(columns, wanted) for name, wanted in requested.items() if name in CHANNELS}
     free = [index for index in usable if index not in chosen.values()]
-    named = named_channels(columns, free)
+    named, roles = named_channels(columns, free), roles_of(columns)
+    rivals = []
+    if not set(OPTICAL_CHANNELS) & set(chosen):
+        rivals = sorted((i for i in free if roles[i] == "ppg"), key=lambda i: _preference(columns[i]))
     for group in (OPTICAL_CHANNELS, ACCELERATION_CHANNELS):
         if not set(group) & set(chosen):
             chosen |= {name: named[name] for name in group if name in named}
     if not set(OPTICAL_CHANNELS) & set(chosen):
-        chosen["ppg"] = _only_possible_pulse(columns, [i for i in free if i not in chosen.values()])
-    return {name: chosen[name] for name in CHANNELS if name in chosen}
+        rivals = _possible_pulses(columns, [i for i in free if i not in chosen.values()])
+        chosen["ppg"] = rivals[0]
+    return {name: chosen[name] for name in CHANNELS if name in chosen}, rivals
 
 
-def _only_possible_pulse(columns: Sequence[Column], usable: Sequence[int]) -> int:
-    for roles in ({WAVE}, {RATE_OR_WAVE}, {None, *ACCELERATION_CHANNELS}):
-        candidates = [index for index in usable if columns[index].role in roles]
-        if len(candidates) == 1:
-            return candidates[0]
-    if not candidates and [columns[index].key for index in usable] in (["sample"], ["samples"]):
-        return usable[0]
-    if not candidates and set(ACCELERATION_CHANNELS) <= set(roles_of(columns)):
+def _possible_pulses(columns: Sequence[Column], usable: Sequence[int]) -> list[int]:
+    roles = roles_of(columns)
+    for kinds in ({WAVE}, {RATE_OR_WAVE}, {None, *ACCELERATION_CHANNELS}):
+        if candidates := [index for index in usable if roles[index] in kinds]:
+            return candidates
+    if [columns[index].key for index in usable] in (["sample"], ["samples"]):
+        return list(usable)
+    if set(ACCELERATION_CHANNELS) <= set(roles):
         raise InputError("the file holds acceleration but no pulse wave; give the PPG file")
-    for column in (columns[index] for index in usable if not candidates):
-        if column.role in (DERIVED, RATE_OR_WAVE):
+    for column in (columns[index] for index in usable):
+        if column.role == DERIVED:
             raise not_a_wave(column)
-    raise InputError(
+    raise unknown_pulse(columns)
+
+
+def reference_columns(columns: Sequence[Column]) -> dict[str, int]:
+    """The reference oximeter's values, as `edge-ppg convert` names them."""
+    keys = [column.key.removesuffix("pct").removesuffix("bpm") for column in columns]
+    found = {name: keys.index(Column(name).key) for name in REFERENCES if Column(name).key in keys}
+    return found if len(found) == len(REFERENCES) else {}
+
+
+def describe_column(columns: Sequence[Column], index: int) -> str:
+    column = columns[index]
+    name = column.label if column.alias in ("", TIME) else f"{column.label}: {column.alias}"
+    return f"column {index + 1}" + (f" {name[:60]!r}" if name else "")
+
+
+def channel_facts(columns: Sequence[Column], channels: Mapping[str, int]) -> dict[str, str]:
+    """Where each channel is, and its unit. That of the axes is added once it is known."""
+    facts = {name: describe_column(columns, index) for name, index in channels.items()}
+    for name in facts.keys() - ACCELERATION_CHANNELS:
+        column = columns[channels[name]]
+        unit = next(iter(_BRACKETED.findall(column.label)), column.stated_unit).strip(" -")
+        facts[name] += f", in {unit}" if unit else ", with no stated unit"
+    return facts
+
+
+def unknown_pulse(columns: Sequence[Column]) -> InputError:
+    return InputError(
         f"cannot tell which column is the pulse wave among {_listed(columns)}; give --channel ppg=COLUMN"
     )
 

@@ -19,7 +19,9 @@ _DATE_FORMATS = [
     "%Y%m%d",
     *(f"{day} {year}" for day in _DAYS_AND_MONTHS for year in ("%Y", "%y")),
 ]
-_DAY_S = 86400
+DAY_S = 86400
+SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_HOUR_S = 3600
 _PLAIN_SECONDS = re.compile(r"\d\d(\.\d{1,12})?", re.ASCII)
 MAX_STAMP_CHARS = 64
 
@@ -31,6 +33,28 @@ def is_unix_time(seconds: float) -> bool:
 
 def unix_utc(seconds: float) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if is_unix_time(seconds) else None
+
+
+def clock_change_s(midnight: datetime | None, before_s: float, after_s: float, slack_s: float) -> float:
+    """How much of a jump in local time is the start or the end of summer time. Times count from `midnight`.
+
+    This computer's zone tells, even across a pause. A file from another zone still shows spring by its
+    form: one hour is skipped, on the hour, in the night of a weekend near an equinox.
+    """
+    step_s = after_s - before_s
+    is_spring = (
+        abs(step_s - _HOUR_S) < slack_s and after_s % _HOUR_S < slack_s and after_s % DAY_S < 4.5 * _HOUR_S
+    )
+    with suppress(OverflowError, ValueError, OSError):  # a stray stamp may be in any year
+        if midnight:
+            before, after = (
+                midnight.replace(tzinfo=None) + timedelta(seconds=s) for s in (before_s, after_s)
+            )
+            change_s = round(step_s - after.replace(fold=int(step_s < 0)).timestamp() + before.timestamp())
+            if change_s * step_s > 0 or (change_s and step_s > 2 * _HOUR_S):
+                return change_s
+            is_spring = is_spring and after.month in (3, 4, 9, 10) and after.weekday() >= 4
+    return _HOUR_S if is_spring else 0
 
 
 def match_date_time(cell: str) -> re.Match[str] | None:
@@ -52,7 +76,10 @@ class DateTimeReader:
 
     def __init__(self, first: re.Match[str]) -> None:
         self._first_dates = possible_dates(first["date"])
-        self._has_zone = bool(first["zone"])
+        self.has_zone = bool(first["zone"])
+        dates = set(self._first_dates.values())
+        self.midnight = dates.pop() if len(dates) == 1 else None
+        """None if the date is missing or ambiguous."""
         self._suffix_chars = len(first["suffix"])
         self._latest_minute_s = 0.0
         # Parsing once a minute is fast, and keeps the answer the same if a chunk is parsed twice.
@@ -60,8 +87,7 @@ class DateTimeReader:
 
     def utc(self, seconds: float) -> datetime | None:
         """The instant of a value, unless the zone is unstated or the date is ambiguous."""
-        dates = set(self._first_dates.values())
-        return dates.pop() + timedelta(seconds=seconds) if self._has_zone and len(dates) == 1 else None
+        return self.midnight + timedelta(seconds=seconds) if self.has_zone and self.midnight else None
 
     def __call__(self, cell: str) -> float:
         cut = len(cell) - self._suffix_chars
@@ -116,9 +142,9 @@ class DateTimeReader:
         dates = possible_dates(match["date"])
         days = [(dates[form] - first).days for form, first in self._first_dates.items() if form in dates]
         if days:
-            return seconds + _DAY_S * min(days, key=lambda count: (count < 0, abs(count)))
+            return seconds + DAY_S * min(days, key=lambda count: (count < 0, abs(count)))
         # With no readable date, the clock passes midnight (or the hour, in a spreadsheet's mm:ss) unseen.
-        cycle_s = _DAY_S if match["hour"] else 3600
+        cycle_s = DAY_S if match["hour"] else _HOUR_S
         self._latest_minute_s = seconds + cycle_s * max(0, round((self._latest_minute_s - seconds) / cycle_s))
         return self._latest_minute_s
 

@@ -20,7 +20,9 @@ _MISSING = re.compile(r"|[+-]?(nan|inf(inity)?)|n/?a|null|none|-+|\?|#[a-z/0]+[!
 _SPACED_CELL = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:\S+|\S+(?: [\[(][^\])]*[\])])?')
 # "red=118545" and "IR:131500" as Arduino sketches print them, and SparkFun's "R[118545]".
 NUMBER_AFTER_LABEL = r"[+-]?\d+\.?\d*|nan"
-LABELLED_NUMBER = re.compile(rf"([A-Za-z_]\w*) ?[=:\[] ?({NUMBER_AFTER_LABEL})\]?")
+LABELLED_NUMBER = re.compile(rf"((?:(?:Avg|Raw) )?[A-Za-z_]\w{{0,63}}) ?[=:\[] ?({NUMBER_AFTER_LABEL})\]?")
+# What the serial monitors of Arduino and PlatformIO, and terminal programs, put in front of each line.
+LINE_STAMP = re.compile(r"^\[?((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?)( -> | > |\] )", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,7 @@ def find_dialect(rows: Sequence[str], line_above: str) -> Dialect:
     if separator is None and _commas_separate(rows, line_above):
         separator = ","
     table = [Dialect(separator).split(row) for row in rows]
-    columns = [list(map(_digits, cells)) for cells in islice(zip_longest(*table, fillvalue=""), 100)]
-    return Dialect(separator, _decimal_mark(columns))
+    return Dialect(separator, decimal_mark(list(islice(zip_longest(*table, fillvalue=""), 100))))
 
 
 def _commas_separate(rows: Sequence[str], line_above: str) -> bool:
@@ -98,8 +99,9 @@ def _digits(cell: str) -> str:
     return match[1] if match else ""
 
 
-def _decimal_mark(columns: Sequence[Sequence[str]]) -> str:
+def decimal_mark(cells: Sequence[Sequence[str]]) -> str:
     """The mark with the most votes. "1,25" is a whole vote; "1,250" could be either, and is only a hint."""
+    columns = [list(map(_digits, column)) for column in cells]
     votes = dict.fromkeys(".,", 0.0)
     has_ungrouped = any(re.fullmatch(r"-?\d{4,}", cell) for column in columns for cell in column)
     for column in columns:

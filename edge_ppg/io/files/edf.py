@@ -1,12 +1,12 @@
 """EDF and BDF, with their "+" forms, whose data records may have pauses between them."""
 
+import itertools
 import logging
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks
 from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.records import Signal, little_endian_integers, read_signals
-from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes
+from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes, Place
 from edge_ppg.io.files.tracks import Track
 
 log = logging.getLogger(__name__)
@@ -67,16 +67,19 @@ class _Header:
         return self.signals[-1].span.stop
 
 
-def read_edf(path: Path, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
+def read_edf(path: Place, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
     header = _read_header(Bytes(path))
+    passes = itertools.count()  # only the first to reach the end reports on the length
 
     def read(stored: _Stored) -> tuple[Blocks, Callable[[], float]]:
         file = Bytes(path)
-        return _read_signal(file, header, stored), file.fraction_read
+        return _read_signal(file, header, stored, lambda: next(passes) == 0), file.fraction_read
 
     signals = [Signal(s.column, s.samples / header.record_s, partial(read, s)) for s in header.signals]
     start_utc = _exact_start(Bytes(path), header)
-    return [replace(track, start_utc=start_utc) for track in read_signals(signals, rate_hz, requested)]
+    tracks = read_signals(signals, "EDF" if header.sample_bytes == 2 else "BDF", rate_hz, requested)
+    origin_s = start_utc.timestamp() if start_utc else None
+    return [replace(track, start_utc=start_utc, origin_s=origin_s) for track in tracks]
 
 
 def _exact_start(file: Bytes, header: _Header) -> datetime | None:
@@ -154,15 +157,14 @@ def _number(text: str) -> float:
     return value
 
 
-def _read_signal(file: Bytes, header: _Header, stored: _Stored) -> Blocks:
+def _read_signal(file: Bytes, header: _Header, stored: _Stored, is_reporting: Callable[[], bool]) -> Blocks:
     within_record_s = np.arange(stored.samples) * header.record_s / stored.samples
     batch = max(1, CHUNK_BYTES // header.record_bytes)
-    total = header.records if header.records > 0 else math.inf
     done, first_onset_s = 0, None
     with file.open() as stream:
         stream.read(_HEADER_BYTES * (1 + len(header.signals)))
-        while done < total:
-            data = stream.read(int(min(batch, total - done)) * header.record_bytes)
+        # A recorder that lost power has not updated the header's count.
+        while data := stream.read(batch * header.record_bytes):
             if not (count := len(data) // header.record_bytes):
                 break
             records = np.frombuffer(data, np.uint8, count * header.record_bytes).reshape(count, -1)
@@ -180,8 +182,10 @@ def _read_signal(file: Bytes, header: _Header, stored: _Stored) -> Blocks:
             done += count
     if not done:
         raise InputError(f"{file.name} has a header but no samples")
-    if done < header.records:
+    if done < header.records and is_reporting():
         log.warning(f"{file.name} is cut off: it has {done} of {header.records} data records")
+    elif done > header.records > 0 and is_reporting():
+        log.warning(f"{file.name} has {done} data records, not the {header.records} it states; all are read")
 
 
 def _onset_s(file: Bytes, annotations: np.ndarray) -> float:

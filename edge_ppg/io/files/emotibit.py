@@ -12,7 +12,7 @@ import numpy as np
 from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks, nan_if_unusable
-from edge_ppg.io.files.columns import TIME, Column, choose_channels
+from edge_ppg.io.files.columns import ONLY, TIME, Column, choose_channels
 from edge_ppg.io.files.streams import Text
 from edge_ppg.io.files.timeline import measure_cadence
 from edge_ppg.io.files.tracks import Track, warn_if_rates_differ
@@ -46,17 +46,17 @@ def _packets_in(text: str, tag_pattern: str) -> list[tuple[str, str, str, str]]:
 
 
 def is_emotibit(text: Text) -> bool:
-    packets = _packets_in("\n".join(islice(text.preview(), 30)), "[A-Z][A-Z0-9%]")
+    packets = _packets_in(text.head(30), "[A-Z][A-Z0-9%]")
     return len({tag for _, _, tag, _ in packets}) > 2
 
 
 def read_emotibit(text: Text, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
-    head = _Parser(list(_TAGS)).parse("\n".join(islice(text.preview(), _PREVIEW_LINES)))
+    head = _Parser(list(_TAGS)).parse(text.head(_PREVIEW_LINES))
     periods_s = {tag: period_s for tag in _TAGS if (period_s := _period_s(head[tag]))}
     if not any(_TAGS[tag] in OPTICAL_CHANNELS for tag in periods_s):
         raise InputError(f"{text.name} is an EmotiBit file, but it starts with no PG, PR or PI packets")
-    if TIME in requested:
-        raise InputError("--channel time is for tables; an EmotiBit packet carries its own time")
+    if of_tables := requested.keys() & {TIME, ONLY}:
+        raise InputError(f"--channel {min(of_tables)} is for tables; an EmotiBit packet carries its own time")
     tags = list(periods_s)
     columns = [Column(_TAGS[tag]) for tag in tags]
     by_name = {name: _TAGS.get(wanted.upper(), wanted) for name, wanted in requested.items()}
@@ -69,9 +69,20 @@ def read_emotibit(text: Text, rate_hz: float | None, requested: Mapping[str, str
     warn_if_rates_differ(1 / periods_s[lead], rate_hz)
     parser = _Parser(list(chosen.values()))
     streams = _fan_out(map(parser.parse_marking_silence, text.chunks()), list(chosen.values()))
+    facts = {name: f"packets tagged {tag}" + ", in g" * tag.startswith("A") for name, tag in chosen.items()}
+    facts |= {
+        "Format": "EmotiBit packets",
+        "Clock": "each packet's milliseconds",
+        "Ignored": "all other tags",
+    }
+    facts["Rate"] = f"{1 / periods_s[lead]:.6g} Hz, from the first stamps"
     return [
         Track(
-            (name,), 1 / periods_s[tag], _rows(stream, periods_s[tag], origin_s), fraction_read=text.progress
+            (name,),
+            1 / periods_s[tag],
+            _rows(stream, periods_s[tag], origin_s),
+            fraction_read=text.progress,
+            facts=facts,
         )
         for (name, tag), stream in zip(chosen.items(), streams, strict=True)
     ]

@@ -3,7 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from edge_ppg.io.files.dialect import LABELLED_NUMBER, NUMBER_AFTER_LABEL
+from edge_ppg.io.files.dialect import LABELLED_NUMBER, LINE_STAMP, NUMBER_AFTER_LABEL
+
+STAMP_LABEL = "arrival time"
+
+
+def labelled_cells(line: str) -> dict[str, str]:
+    stamp = LINE_STAMP.match(line)
+    cells = dict(LABELLED_NUMBER.findall(line, stamp.end() if stamp else 0))
+    return {STAMP_LABEL: stamp[1], **cells} if stamp and cells else cells
 
 
 def labelled_as_rows(text: str, labels: Sequence[str]) -> str:
@@ -12,19 +20,21 @@ def labelled_as_rows(text: str, labels: Sequence[str]) -> str:
 
 
 def _rows_by_line(text: str, labels: Sequence[str]) -> list[Sequence[str]]:
-    found = (dict(LABELLED_NUMBER.findall(line)) for line in text.split("\n"))
-    return [[row.get(label, "nan") for label in labels] for row in found if row.keys() & labels]
+    found, numbers = map(labelled_cells, text.split("\n")), set(labels) - {STAMP_LABEL}
+    return [[row.get(label, "nan") for label in labels] for row in found if row.keys() & numbers]
 
 
 def _rows_if_all_alike(text: str, labels: Sequence[str]) -> list[Sequence[str]]:
     """One search for the whole text, where only the numbers differ from line to line."""
     first = text.partition("\n")[0]
-    matches = list(LABELLED_NUMBER.finditer(first))
-    if [match[1] for match in matches] != list(labels):
+    start = stamp.end() if (stamp := LINE_STAMP.match(first)) else 0
+    matches = list(LABELLED_NUMBER.finditer(first, start))
+    if [STAMP_LABEL] * bool(stamp) + [match[1] for match in matches] != list(labels):
         return []
-    edges = [0, *(edge for match in matches for edge in match.span(2)), len(first)]
+    edges = [start, *(edge for match in matches for edge in match.span(2)), len(first)]
     between = (re.escape(first[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
-    rows = re.findall(f"^{f'((?>{NUMBER_AFTER_LABEL}))'.join(between)}$", text, re.MULTILINE)
+    front = LINE_STAMP.pattern.replace("( -> ", "(?: -> ") if stamp else "^"
+    rows = re.findall(f"{front}{f'((?>{NUMBER_AFTER_LABEL}))'.join(between)}$", text, re.MULTILINE)
     if len(rows) != text.count("\n") + 1:
         return []
     return rows if len(labels) > 1 else list(zip(rows))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import nan_if_unusable
 from edge_ppg.io.files.columns import COUNTER, Column
-from edge_ppg.io.files.dialect import LABELLED_NUMBER, Dialect, find_dialect, is_missing
-from edge_ppg.io.files.preamble import find_empatica_timing, find_header, find_stated_rate_hz
+from edge_ppg.io.files.devices import devices_with
+from edge_ppg.io.files.dialect import LABELLED_NUMBER, LINE_STAMP, Dialect, find_dialect, is_missing
+from edge_ppg.io.files.labelled import labelled_cells
+from edge_ppg.io.files.preamble import find_header, find_start, find_stated_rate_hz, is_row_of_counts
 from edge_ppg.io.files.streams import Text
 
 PREVIEW_ROWS = 200
@@ -19,6 +21,7 @@ MAX_PREVIEW_LINES = 20_000
 MAX_COLUMNS = 1000
 _MAX_PREVIEW_CHARS = 200_000
 _LEAST_SAMPLES_IN_ONE_LINE = 50
+_MOST_JUNK_LINES = 50
 _HAS_NUMBER_CELL = re.compile(r"""(?:^|[\s,;|=:\["])[-+\u2212]?[.,]?\d[\d.eE+-]*(?:$|[\s,;|\]"])""")
 
 
@@ -31,6 +34,13 @@ class Layout:
     skip_lines: int = 0
     stated_rate_hz: float | None = None
     start_unix_s: float | None = None
+    is_rate_certain: bool = False
+    """It stands where a known device writes it, so it outweighs the user's."""
+    kind: str = "delimited text"
+    ignored: tuple[str, ...] = ()
+    """What the file holds besides these columns."""
+    stamp_end: str = ""
+    """What parts a serial monitor's stamp from the rest of its line."""
     is_one_line: bool = False
     """The samples of one channel stand side by side."""
     is_labelled: bool = False
@@ -41,20 +51,49 @@ class Layout:
         """`first_rows` as numbers."""
         return nan_if_unusable(np.array([list(map(self.dialect.number, row)) for row in self.first_rows]))
 
+    def refuse_split_numbers(self, name: str) -> None:
+        """A decimal comma between comma separators leaves whole numbers, and more of them than names."""
+        named = sum(bool(column.label) for column in self.columns)
+        rows = [list(filter(None, row)) for row in self.first_rows]
+        spare = max(map(len, rows)) - named
+        cells = [cell for row in rows for cell in row]
+        if self.dialect.separator != "," or not named or spare < 1 or any("." in cell for cell in cells):
+            return
+        if spare >= named > 1 or any(re.fullmatch(r"0\d+", cell) for cell in cells):
+            raise InputError(
+                f"{name} has more cells in a row than names, as if decimal commas split its numbers; "
+                "save it with semicolons, or name the columns with --channel"
+            )
+
 
 def find_layout(text: Text) -> Layout:
+    layout = _find_layout(text)
+    makers = [device.name for device in devices_with({column.key for column in layout.columns})]
+    return replace(layout, kind=", ".join(dict.fromkeys(filter(None, [text.kind or layout.kind, *makers]))))
+
+
+def _find_layout(text: Text) -> Layout:
     lines, numbered = _preview(text)
-    above = lines[: numbered[0]]
     # The first few lines with numbers may be a title or settings.
-    rows = [lines[index] for index in numbered[min(10, len(numbered) // 2) :]]
+    late = numbered[min(10, len(numbered) // 2) :]
+    above, rows = lines[: numbered[0]], [lines[index] for index in late]
     if labelled := _labelled_layout(rows, above):
         return labelled
-    dialect = find_dialect(rows, next(filter(str.strip, reversed(above)), ""))
+    stamp = LINE_STAMP.match(rows[len(rows) // 2])
+    header = next(filter(str.strip, reversed(above)), "")
+    dialect = find_dialect([LINE_STAMP.sub("", row) for row in rows], LINE_STAMP.sub("", header))
+    if stamp:
+        dialect = replace(dialect, separator=dialect.separator or " ")
+        lines = [line.replace(stamp[2], dialect.separator or "", 1) for line in lines]
+        layout = _table_layout(text.name, lines, dialect, [dialect.split(lines[at]) for at in late[-30:]])
+        return replace(layout, stamp_end=stamp[2], kind="a serial monitor's log")
     samples = dialect.split(rows[0].strip("[] "))
     if len(numbered) == 1 and len(samples) >= _LEAST_SAMPLES_IN_ONE_LINE:
         first_rows = [[cell] for cell in samples[:PREVIEW_ROWS]]
         rate_hz = find_stated_rate_hz(above, dialect)
-        return Layout(dialect, [Column("")], first_rows, len(above), rate_hz, is_one_line=True)
+        return Layout(
+            dialect, [Column("")], first_rows, len(above), rate_hz, kind="one line", is_one_line=True
+        )
     if len(samples) > MAX_COLUMNS:
         raise InputError(f"{text.name} has over {MAX_COLUMNS} columns; save it with one sample per row")
     return _table_layout(text.name, lines, dialect, [dialect.split(row) for row in rows[-30:]])
@@ -64,15 +103,13 @@ def _preview(text: Text) -> tuple[list[str], list[int]]:
     """The first lines, and the indices of those that hold a number."""
     lines: list[str] = []
     numbered: list[int] = []
-    chars = 0
+    chars = junk_lines = 0
     for line in text.preview():
-        if (
-            len(lines) < 4
-            and line.count("\0") + line.count("\N{REPLACEMENT CHARACTER}") > len(line) / 4 > 0.5
-        ):
-            raise InputError(
-                f"{text.name} is not UTF-8 text; save it as CSV (UTF-8), or give an .edf, .bdf or .hea file"
-            )
+        # A serial port that is opened at another speed, or in mid-character, starts with junk.
+        if line.count("\0") + line.count("\N{REPLACEMENT CHARACTER}") > len(line) / 4:
+            junk_lines, chars, line = junk_lines + 1, chars + len(line), ""
+            if junk_lines > _MOST_JUNK_LINES:
+                break
         if _HAS_NUMBER_CELL.search(line) and not line.startswith("#"):
             numbered.append(len(lines))
         lines.append(line)
@@ -80,6 +117,10 @@ def _preview(text: Text) -> tuple[list[str], list[int]]:
         is_enough = len(numbered) == PREVIEW_ROWS or (chars > _MAX_PREVIEW_CHARS and len(numbered) != 1)
         if is_enough or len(lines) == MAX_PREVIEW_LINES or chars > 10 * _MAX_PREVIEW_CHARS:
             break
+    if junk_lines > len(numbered):
+        raise InputError(
+            f"{text.name} is not UTF-8 text; save it as CSV (UTF-8), or give it its format's ending"
+        )
     if not chars:
         raise InputError(f"{text.name} is empty")
     if re.match(r'\s*(\[\s*)?(\{\s*("|$)|<[?\w])', "".join(lines[:5])):
@@ -95,9 +136,12 @@ def _no_rows(name: str, lines: Sequence[str]) -> InputError:
 
 
 def _labelled_layout(rows: Sequence[str], above: Sequence[str]) -> Layout | None:
-    """The layout of rows such as "red=1, ir=2", if most are nothing but such pairs."""
+    """The layout of rows such as "red=1, ir=2", if most have no number but in such pairs."""
+    unstamped = (LINE_STAMP.sub("", row) for row in rows)
     found = [
-        dict(LABELLED_NUMBER.findall(row)) for row in rows if not LABELLED_NUMBER.sub("", row).strip(" ,;\t")
+        labelled_cells(row)
+        for row, rest in zip(rows, unstamped, strict=True)
+        if LABELLED_NUMBER.search(rest) and not re.search(r"\d", LABELLED_NUMBER.sub("", rest))
     ]
     if len(found) <= len(rows) / 2:
         return None
@@ -106,7 +150,8 @@ def _labelled_layout(rows: Sequence[str], above: Sequence[str]) -> Layout | None
     first_rows = [[pairs.get(label, "") for label in labels] for pairs in found]
     dialect = Dialect(",")
     rate_hz = find_stated_rate_hz(above, dialect)
-    return Layout(dialect, list(map(Column, labels)), first_rows, len(above), rate_hz, is_labelled=True)
+    columns = list(map(Column, labels))
+    return Layout(dialect, columns, first_rows, len(above), rate_hz, kind="labelled values", is_labelled=True)
 
 
 def _table_layout(name: str, lines: list[str], dialect: Dialect, late_rows: list[list[str]]) -> Layout:
@@ -144,13 +189,16 @@ def _table_layout(name: str, lines: list[str], dialect: Dialect, late_rows: list
     columns += [Column("")] * (width - len(columns))
 
     data = [number for number in numbers if number >= start]
-    start_unix_s, rate_hz = None, find_stated_rate_hz(lines[:start], dialect)
-    if timing := find_empatica_timing([rows[number] for number in data[:3]], dialect):
-        (start_unix_s, rate_hz), data = timing, data[2:]
+    if is_row_of_counts(lines[:start], rows[data[0]] if data else []):
+        data = data[1:]
+    begun = find_start([rows[number] for number in data[:30]], dialect)
+    data = data[begun.rows :]
+    rate_hz = begun.rate_hz or find_stated_rate_hz(lines[:start], dialect)
     if not data:
         raise _no_rows(name, lines)
     first_rows = [(rows[number] + [""] * len(columns))[: len(columns)] for number in data]
-    return Layout(dialect, columns, first_rows, data[0], rate_hz, start_unix_s)
+    kind = "Empatica E4" if begun.is_empatica else Layout.kind
+    return Layout(dialect, columns, first_rows, data[0], rate_hz, begun.unix_s, begun.is_empatica, kind)
 
 
 def _is_column_numbers(row: list[str]) -> bool:

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from edge_ppg.io.files.columns import OTHER, Column, roles_of
 from edge_ppg.io.files.dates import DateTimeReader, is_unix_time, match_date_time
@@ -14,6 +15,20 @@ _STATED_RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bfs)[ _(\[]*(?:hz)?\W{0,6}(\d+(?:\.\d+)?) ?(khz)?",
     re.IGNORECASE,
 )
+_STATED_INTERVAL = re.compile(r"(\d+(?:\.\d+)?) (m?)sec/sample")  # AcqKnowledge
+_UNIT = re.compile(
+    r"[mun\u00b5\u03bck]?(s|v|g|ohms?|hz)|no.?units?|bpm|volts?|sec|counts?|a\.?u\.?|-|%", re.I
+)
+_EMPATICA_RATES_HZ = (1, 4, 32, 64)
+
+
+class Start(NamedTuple):
+    """What the first `rows` of numbers say, where they are no samples."""
+
+    rows: int = 0
+    unix_s: float | None = None
+    rate_hz: float | None = None
+    is_empatica: bool = False
 
 
 def find_header(
@@ -23,7 +38,7 @@ def find_header(
 
     The header is the line with the most known names, or else the last line of words that is wide enough.
     """
-    if columns := _opensignals_columns(lines):
+    if columns := _opensignals_columns(lines) or _acqknowledge_columns(lines, dialect, width):
         return len(lines) - 1, columns
     bare = [line.lstrip("#% ").rstrip(" ") for line in lines[-_MOST_LINES_SEARCHED:]]
     rows = [dialect.split(line) for line in bare]
@@ -34,6 +49,9 @@ def find_header(
     def merit(index: int) -> tuple[int, bool, int]:
         row = rows[index]
         if sum(map(bool, row)) <= (len(numeric) - 1) / 2 or any(map(dialect.is_value, row[1:])):
+            return 0, False, index
+        is_units = 2 * sum(bool(_UNIT.fullmatch(cell.strip("[]()"))) for cell in row) >= sum(map(bool, row))
+        if is_units and index and len(rows[index - 1]) == len(row) > 1 and merit(index - 1)[0]:
             return 0, False, index
         known = sum(role not in (None, OTHER) for role in roles_of(list(map(Column, row))))
         return known, len(row) > numeric[-1] and bool(row[numeric[-1]].strip("-")), index
@@ -59,6 +77,28 @@ def _opensignals_columns(lines: Sequence[str]) -> list[Column]:
     return columns
 
 
+def _acqknowledge_columns(lines: Sequence[str], dialect: Dialect, width: int) -> list[Column]:
+    """Biopac lists each channel's name and unit on lines of their own, and heads the columns CH1, CH2..."""
+    listed = [line.strip('" ,;\t') for line in lines]
+    at = next((at for at, cell in enumerate(listed) if re.fullmatch(r"\d{1,3} channels?", cell)), None)
+    if at is None or not _STATED_INTERVAL.search(" ".join(listed)):
+        return []
+    count, listed = int(listed[at].split()[0]), listed[at + 1 :]
+    names, units = listed[: 2 * count : 2], listed[1 : 2 * count : 2]
+    header = next((row for row in map(dialect.split, listed[2 * count :]) if any(row)), [])
+    if len(units) < count or len(header) < count:
+        return list(map(Column, names, units)) if width - 1 <= len(units) <= width else []
+    # The stated interval is exact, whereas a time column in minutes is rounded.
+    front = [Column(label, alias="label") for label in header[:-count]]
+    return front + list(map(Column, header[-count:], units, names))
+
+
+def is_row_of_counts(lines_above: Sequence[str], row: Sequence[str]) -> bool:
+    """Whether it is the row in which AcqKnowledge gives each channel's number of samples."""
+    is_counts = all(cell.isdecimal() for cell in row if cell) and len({*row} - {""}) == 1
+    return is_counts and any("sec/sample" in line for line in lines_above[:20])
+
+
 def find_stated_rate_hz(lines: Sequence[str], dialect: Dialect) -> float | None:
     """A rate given as in "Sampling rate: 100 Hz", unless several sensors have different ones."""
     rates_hz = {
@@ -66,17 +106,30 @@ def find_stated_rate_hz(lines: Sequence[str], dialect: Dialect) -> float | None:
         for line in lines
         for number, kilo in _STATED_RATE.findall(line.replace(dialect.decimal_mark, "."))
     }
+    intervals = _STATED_INTERVAL.findall(" ".join(lines[:20]).replace(dialect.decimal_mark, "."))
+    rates_hz |= {(1000 if milli else 1) / float(number) for number, milli in intervals if float(number)}
     return rates_hz.pop() if len(rates_hz) == 1 and 0 not in rates_hz else None
 
 
-def find_empatica_timing(rows: Sequence[list[str]], dialect: Dialect) -> tuple[float, float] | None:
-    """The start in Unix seconds and the rate, which Empatica's E4 writes as its first two rows."""
+def find_start(rows: Sequence[list[str]], dialect: Dialect) -> Start:
+    """A start time above the samples. Empatica's E4 writes its rate under it, and other loggers do not."""
     if len(rows) < 3:
-        return None
-    last_cells = [next(filter(None, reversed(row))) for row in rows[:2]]
-    start_s, rate_hz = map(dialect.number, last_cells)
+        return Start()
+    last_cells = [next(filter(None, reversed(row))) for row in rows]
+    start_s, second, *samples = map(dialect.number, last_cells)
     if date := match_date_time(f"{last_cells[0]}Z"):  # Later exports spell out the time, in UTC.
         reader = DateTimeReader(date)
         start = reader.utc(reader(date.string))
         start_s = start.timestamp() if start else start_s
-    return (start_s, rate_hz) if is_unix_time(start_s) and 0 < rate_hz < 1e4 else None
+    if not (is_unix_time(start_s) and abs(second) < 1e8):
+        return Start()
+    # The E4's pulse is centred on 0 and has fractions, and its three axes each get the rate.
+    is_empatica = second in _EMPATICA_RATES_HZ and (
+        last_cells[1].endswith("000000") != last_cells[2].endswith("000000")
+        or rows[1].count(last_cells[1]) == 3
+        or (second == 64 and any(value <= 0 or value % 1 for value in samples))
+    )
+    largest_step = max((abs(after - before) for before, after in pairwise(samples)), default=0)
+    if is_empatica or (0 < second < 1e4 and abs(second - samples[0]) > 3 * largest_step):
+        return Start(2, start_s, second, is_empatica)
+    return Start(1, start_s)

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_ppg.channels import OPTICAL_CHANNELS
+from edge_ppg.channels import ACCELERATION_CHANNELS, MAX_RATE_HZ, OPTICAL_CHANNELS
 from edge_ppg.errors import InputError
-from edge_ppg.io.files.acceleration import with_acceleration_in_g
-from edge_ppg.io.files.blocks import Blocks
-from edge_ppg.io.files.columns import TIME, Column, choose_channels
+from edge_ppg.io.files.acceleration import warn_of_missing_axes, with_acceleration_in_g
+from edge_ppg.io.files.blocks import Blocks, peek
+from edge_ppg.io.files.columns import (
+    ONLY,
+    TIME,
+    Column,
+    channel_facts,
+    describe_column,
+    find_channels,
+    reference_columns,
+)
+from edge_ppg.io.files.pulses import choose_pulse
 from edge_ppg.io.files.tracks import Track, warn_if_rates_differ
 
 
@@ -22,18 +31,37 @@ class Signal:
 
 
 def read_signals(
-    signals: Sequence[Signal], rate_hz: float | None, requested: Mapping[str, str]
+    signals: Sequence[Signal], kind: str, rate_hz: float | None, requested: Mapping[str, str]
 ) -> list[Track]:
-    """One track for each signal that is a channel."""
-    if TIME in requested:
-        raise InputError("--channel time is for text files; this file's header gives its timing")
-    channels = choose_channels([signal.column for signal in signals], range(len(signals)), requested)
+    """One track for each signal that is a channel. `kind` names the format."""
+    if of_tables := requested.keys() & {TIME, ONLY}:
+        raise InputError(f"--channel {min(of_tables)} is for text files; this file's header gives its timing")
+
+    def head(index: int, look_s: float) -> tuple[np.ndarray, float]:
+        signal = signals[index]
+        return peek(signal.read()[0], round(look_s * min(signal.rate_hz, MAX_RATE_HZ)))[0][
+            :, -1
+        ], signal.rate_hz
+
+    columns = [signal.column for signal in signals]
+    channels, rivals = find_channels(columns, range(len(signals)), requested)
+    if rivals:
+        channels["ppg"] = choose_pulse(columns, rivals, head)
+    if not set(ACCELERATION_CHANNELS) & set(channels):
+        warn_of_missing_axes(columns)
+    channels |= reference_columns(columns)
     chosen = {name: signals[index] for name, index in channels.items()}
+    ignored = (describe_column(columns, at) for at in range(len(columns)) if at not in channels.values())
+    facts = {"Format": kind, "Clock": "the header's", "Ignored": ", ".join(ignored)}
     warn_if_rates_differ(max(chosen[name].rate_hz for name in chosen if name in OPTICAL_CHANNELS), rate_hz)
     tracks = []
     for name, signal in chosen.items():
         blocks, fraction_read = signal.read()
-        tracks.append(Track((name,), signal.rate_hz, blocks, fraction_read=fraction_read))
+        own = {
+            "Rate": f"{signal.rate_hz:g} Hz, from the header",
+            **channel_facts(columns, {name: channels[name]}),
+        }
+        tracks.append(Track((name,), signal.rate_hz, blocks, fraction_read=fraction_read, facts=facts | own))
     return with_acceleration_in_g(tracks, {name: signal.column for name, signal in chosen.items()})
 
 

@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
 
@@ -12,8 +12,10 @@ import numpy as np
 from edge_ppg.io.files.blocks import Blocks, nan_if_unusable
 from edge_ppg.io.files.dates import MAX_STAMP_CHARS, DateTimeReader
 from edge_ppg.io.files.dialect import is_missing
+from edge_ppg.io.files.interleaving import Codes
 from edge_ppg.io.files.labelled import labelled_as_rows
 from edge_ppg.io.files.layout import Layout
+from edge_ppg.io.files.streams import BLANKS, Text
 from edge_ppg.io.files.tracks import BLOCK_ROWS
 
 log = logging.getLogger(__name__)
@@ -23,10 +25,28 @@ _LEAST_EMPTY_ROWS_LOST = 5
 _SUMMARY_ROW = re.compile(r'^"?(total|sum|mean|average)\b.*', re.IGNORECASE | re.MULTILINE)
 
 
+class TextTable:
+    def __init__(self, text: Text, layout: Layout) -> None:
+        self._text, self.layout = text, layout
+        self.name, self.progress, self.is_pipe = text.name, text.progress, not text.size
+
+    def rows(
+        self,
+        indices: Sequence[int],
+        dates: DateTimeReader | None,
+        codes: Codes | None,
+        *,
+        has_clock: bool,
+        is_last_pass: bool,
+    ) -> Blocks:
+        parser = RowParser(self.layout, indices, dates, not has_clock, codes, is_quiet=not is_last_pass)
+        yield from parser.blocks(self._text.chunks(self.layout.skip_lines, keep=not is_last_pass))
+
+
 class RowParser:
     """Reads some of a table's columns. A cell that is not a number is NaN; a line of words is skipped.
 
-    `dates` reads the first of those columns.
+    `dates` reads the first of those columns, and `codes` the last.
     """
 
     def __init__(
@@ -35,6 +55,8 @@ class RowParser:
         indices: Sequence[int],
         dates: DateTimeReader | None,
         count_empty_rows: bool,
+        codes: Codes | None = None,
+        is_quiet: bool = False,
     ) -> None:
         self._layout = layout
         self._dialect = layout.dialect
@@ -42,11 +64,15 @@ class RowParser:
         self._dates = dates
         self._count_empty_rows = count_empty_rows
         self._empty_rows = 0
-        self._has_warned = False
+        self._codes = codes
+        self._has_warned = is_quiet
 
     def blocks(self, chunks: Iterable[str]) -> Blocks:
         for chunk in chunks:
             for text in self._as_rows(chunk):
+                if not text.strip(BLANKS):
+                    self._empty_rows += text.count("\n") + 1
+                    continue
                 block = self._parse_at_once(text)
                 blocks = self._parse_by_line(text) if block is None else [*self._lost_rows(), block]
                 yield from map(nan_if_unusable, blocks)
@@ -59,6 +85,8 @@ class RowParser:
             cells = self._dialect.split(chunk.strip("[] \n\t,;"))
             for first in range(0, len(cells), BLOCK_ROWS):
                 yield "\n".join(f'"{cell}"' for cell in cells[first : first + BLOCK_ROWS])
+        elif self._layout.stamp_end:
+            yield chunk.replace(self._layout.stamp_end, self._dialect.separator or " ")
         else:
             yield _SUMMARY_ROW.sub("", chunk) if _SUMMARY_ROW.search(chunk[-1000:]) else chunk
 
@@ -69,8 +97,6 @@ class RowParser:
             if separator == "," or ("." in text and not self._dates):
                 return None
             text = text.replace(",", ".")
-        if not text or text.isspace():
-            return None
         if len(self._layout.columns) == len(self._indices) == 1 and "," not in text:
             with suppress(ValueError):  # As one long row, a column needs no string for each line.
                 return np.loadtxt([text.replace("\n", ",")], delimiter=",", comments=None, ndmin=2).T
@@ -93,6 +119,7 @@ class RowParser:
                 dtype=np.dtype(with_dates if self._dates else float),
                 delimiter=self._dialect.separator,
                 usecols=self._indices,
+                converters=None if self._codes is None else {self._indices[-1]: self._codes.__getitem__},
                 comments=None,
                 quotechar='"',
                 ndmin=2,
@@ -112,11 +139,14 @@ class RowParser:
         return None
 
     def _parse_by_line(self, text: str) -> Blocks:
-        first, *others = self._indices
-        readers = [
-            (first, self._dates or self._dialect.number),
-            *((at, self._dialect.number) for at in others),
+        readers: list[tuple[int, Callable[[str], float]]] = [
+            (at, self._dialect.number) for at in self._indices
         ]
+        numbers = slice(None if self._codes is None else -1)
+        if self._dates:
+            readers[0] = self._indices[0], self._dates
+        if self._codes is not None:
+            readers[-1] = self._indices[-1], self._codes.__getitem__
         rows: list[list[float]] = []
         for line in text.split("\n"):
             cells = self._dialect.split(line)
@@ -124,7 +154,7 @@ class RowParser:
                 self._empty_rows += 1
                 continue
             row = [read(cells[index]) if index < len(cells) else math.nan for index, read in readers]
-            if all(map(math.isnan, row)) and not self._is_lost_sample(cells):
+            if all(map(math.isnan, row[numbers])) and not self._is_lost_sample(cells):
                 continue
             if not self._has_warned:
                 self._warn_of_words(cells, row)

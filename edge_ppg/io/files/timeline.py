@@ -33,6 +33,7 @@ class Cadence:
     """From one sample to the next."""
     batch: float
     """From one delivery of samples to the next. It equals the period if each row has a true stamp."""
+    scatter: float = 0.0
 
 
 def measure_cadence(stamps: np.ndarray) -> Cadence | None:

@@ -14,16 +14,16 @@ from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks
 from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.records import Signal, little_endian_integers, read_signals
-from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes, Text
-from edge_ppg.io.files.tracks import BLOCK_ROWS, Track, timed
+from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes, Place, Text
+from edge_ppg.io.files.tracks import MAX_PAUSE_S, Track, timed
 
 log = logging.getLogger(__name__)
 
 _DEFAULT_RATE_HZ = 250.0
 _DEFAULT_GAIN = 200.0
 _ABSENT = "~"
-_STORAGE = re.compile(r"(\d+)(?:x([1-9]\d{0,3}))?(?::(\d+))?(?:\+(\d+))?")
-_SCALE = re.compile(r"([^(/]+)(?:\((-?\d+)\))?(?:/(.*))?")
+_STORAGE = re.compile(r"(\d+)(?:x([1-9]\d{0,3}))?(?::(\d{1,12}))?(?:\+(\d{1,12}))?")
+_SCALE = re.compile(r"([^(/]+)(?:\((-?\d{1,12})\))?(?:/(.*))?")
 
 
 def _unpack_212(data: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ class _Stored:
 
 @dataclass(frozen=True)
 class _Header:
-    path: Path
+    path: Place
     frame_hz: float
     frames: int
     """0 if unstated."""
@@ -70,11 +70,17 @@ class _Header:
     """The name and the frames of each, in a multi-segment record."""
 
     def segment(self, name: str) -> "_Header":
-        return _read_header(self.path.with_name(f"{name}.hea"))
+        return _read_header(self.path.parent / f"{name}.hea")
 
 
-def read_wfdb(path: Path, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
+def read_wfdb(path: Place, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
     header = _read_header(path)
+    empty_s = [frames / header.frame_hz for name, frames in header.segments if name == _ABSENT]
+    if max(empty_s, default=0) > MAX_PAUSE_S:
+        raise InputError(
+            f"{path.name} has an empty segment of {max(empty_s) / 3600:,.0f} hours, past the limit of "
+            f"{MAX_PAUSE_S // 3600}; give the segments one by one"
+        )
     # The first segment lists every signal of the record.
     names = [name for name, _ in header.segments if name != _ABSENT]
     listing = header.segment(names[0]) if names else header
@@ -86,10 +92,10 @@ def read_wfdb(path: Path, rate_hz: float | None, requested: Mapping[str, str]) -
         return reader.blocks(), reader.fraction_read if header.frames else None
 
     signals = [Signal(s.column, header.frame_hz * s.per_frame, partial(read, s)) for s in listing.signals]
-    return read_signals(signals, rate_hz, requested)
+    return read_signals(signals, "WFDB", rate_hz, requested)
 
 
-def _read_header(path: Path) -> _Header:
+def _read_header(path: Place) -> _Header:
     lines = (line.strip() for chunk in Text(path).chunks() for line in chunk.split("\n"))
     lines = (line for line in lines if line and not line.startswith("#"))
     line = next(lines, "")
@@ -98,11 +104,13 @@ def _read_header(path: Path) -> _Header:
         frame_hz = float(re.split("[/(]", rate)[0] or _DEFAULT_RATE_HZ)
         segment_count = name.partition("/")[2]
         header = _Header(path, frame_hz, int(frames or 0), [], [])
-        if not frame_hz > 0 or header.frames < 0:
+        if not (1e-9 < frame_hz < 1e9 and 0 <= header.frames < 1e15):
             raise ValueError(line)
         for line in islice(lines, int(segment_count or signal_count)):
             if segment_count:
                 header.segments.append((Path(line.split()[0]).name, int(line.split()[1])))
+                if not 0 <= header.segments[-1][1] < 1e15:
+                    raise ValueError(line)
             else:
                 header.signals.append(_parse_signal(line))
     except (ValueError, LookupError) as error:
@@ -135,13 +143,17 @@ class _SignalReader:
     def blocks(self) -> Blocks:
         rate_hz = self._header.frame_hz * self._wanted.per_frame
         for values in self._values():
-            block = timed(values, self._done, rate_hz)
-            self._done += len(values)
+            if isinstance(values, int):  # The ends of a gap stand for all of it.
+                block = np.array([[(self._done + row) / rate_hz, np.nan] for row in sorted({0, values - 1})])
+            else:
+                block = timed(values, self._done, rate_hz)
+            self._done += values if isinstance(values, int) else len(values)
             yield block
         if not self._done:
             raise InputError(f"{self._header.path.name} has no samples")
 
-    def _values(self) -> Iterator[np.ndarray]:
+    def _values(self) -> Iterator[np.ndarray | int]:
+        """Samples, or how many are missing."""
         if not self._header.segments:
             yield from _read_signal(self._header, self._wanted, self._header.frames)
         for name, frames in self._header.segments:
@@ -152,8 +164,8 @@ class _SignalReader:
                 for values in _read_signal(segment, same[0], frames) if same else ():
                     missing -= len(values)
                     yield values
-            for first in range(0, missing, BLOCK_ROWS):
-                yield np.full(min(BLOCK_ROWS, missing - first), np.nan)
+            if missing > 0:
+                yield missing
 
 
 def _read_signal(header: _Header, stored: _Stored, frames: int) -> Iterator[np.ndarray]:

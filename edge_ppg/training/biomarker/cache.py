@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from edge_ppg.errors import BundleError, InputError, MissingExtraError
 from edge_ppg.estimators.segments import SEGMENT_S, SEGMENT_VERSION
-from edge_ppg.io.files.table import acceleration_file
+from edge_ppg.io.files.sessions import acceleration_file
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.cohort import CohortRecording
 from edge_ppg.training.biomarker.embedding import (

@@ -280,7 +280,7 @@ def test_a_wave_as_small_as_a_heart_rate_is_read(read_lines, caplog):
         (VALUES, {}, "give --rate HZ"),
         (VALUES, {"rate_hz": 5}, "from 20 to 2000"),
         (["time_s,ppg", *(f"{n / 5000},{v}" for n, v in enumerate(VALUES))], {}, "5000 Hz"),
-        (with_columns("a,b", 5), {}, "among 1 time, 2 a, 3 b; give --channel ppg=COLUMN"),
+        (["a,b", *["4,5"] * 9], {"rate_hz": 50}, "among 1 a, 2 b; give --channel ppg=COLUMN"),
         (with_columns("ecg"), {}, "--channel ppg=COLUMN"),
         (with_columns("x,y,z", 0, 1), {}, "acceleration but no pulse"),
         (TIMED, {"ppg": "9"}, "no column '9'; the columns are 1 time, 2 ppg"),
@@ -339,7 +339,7 @@ def test_a_live_pipe_is_passed_on_within_seconds(pipe):
     for block in source.blocks:
         given_s += len(block) / 100
         sent_s = 30 - len(trickle.rest) / line_bytes / 100
-        assert sent_s - given_s < 3
+        assert sent_s - given_s < 3 or sent_s < 7  # by when the rate is measured
     assert given_s == pytest.approx(30)
 
 

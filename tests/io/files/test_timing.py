@@ -197,7 +197,7 @@ def test_a_change_of_rate_is_followed(read_lines, first_hz, second_hz, tick_s):
 
 def test_stamps_outweigh_a_declared_rate(read_lines, caplog):
     times_s = clock(55, 20)
-    result = read_lines(table(1000 * times_s, times_s), 135)
+    result = read_lines(table(1000 * times_s, times_s, "time_ms,ppg"), 135)
     assert result.rate_hz == 55
     assert "55 Hz, not 135" in caplog.text
     assert_timing(result, 20, 1e-6)

@@ -1,0 +1,19 @@
+"""Messages that name several cases at once, so that one edit can mend them all."""
+
+from collections.abc import Sequence
+
+from edge_ppg.errors import InputError
+
+_MOST_NAMED = 5
+
+
+def some_of(cases: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(cases) - _MOST_NAMED:,} more" if len(cases) > _MOST_NAMED else ""
+    return ", ".join(cases[:_MOST_NAMED]) + more
+
+
+def refuse(problem: str, cases: Sequence[str], fix: str) -> None:
+    """Raise `InputError` if there is any case."""
+    if cases:
+        raise InputError(f"{problem}: {some_of(cases)}; {fix}")
