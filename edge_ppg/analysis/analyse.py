@@ -12,10 +12,12 @@ import numpy as np
 from edge_ppg.analysis.overview.history import gather
 from edge_ppg.analysis.overview.row import summary_row
 from edge_ppg.calibration.stored import CalibrationChoice
+from edge_ppg.channels import ACCELERATION_CHANNELS
 from edge_ppg.dsp.seconds import as_block
 from edge_ppg.errors import InputError
 from edge_ppg.fields import QUANTITIES
 from edge_ppg.io.bands.readings import BandReading
+from edge_ppg.io.files.sessions import file_on_disk
 from edge_ppg.io.frames import is_frame, open_frame
 from edge_ppg.io.monitor_options import MonitorOptions
 from edge_ppg.io.source import SampleSource
@@ -30,6 +32,7 @@ _OPTIONS_AS_ARGUMENTS = {
     r"--channel (\w+)=(\w+)": r"channels={'\1': \2}",
     r"--channel": "channels",
     r"--rate( HZ)?": "rate_hz",
+    r"--acceleration( FILE)?": "acceleration",
     r"--band": "band=",
 }
 
@@ -86,6 +89,7 @@ def analyse(
     rate_hz: float | None = None,
     channels: Channels = None,
     *,
+    acceleration: Any = None,
     bundle: str | Path | None = None,
     calibration: CalibrationChoice = None,
     without: Collection[str] = (),
@@ -97,6 +101,7 @@ def analyse(
 
     An array needs `rate_hz`, and a list of `channels` unless it is one pulse wave. A file or a DataFrame
     needs them only where its own names and times do not tell; there, `channels` maps a channel to a column.
+    `acceleration` is a table's path or, for a DataFrame, another one; for an array, it is (samples, 3) in g.
     `band` chooses one of a recording's bands, and `profile` decodes it anew. The rest are as for `Monitor`.
 
     >>> from edge_ppg.simulation import Scenario, simulate
@@ -105,10 +110,10 @@ def analyse(
     72
     """
     monitoring = MonitorOptions(bundle, calibration, without, accelerator)
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    path = file_on_disk(Path(source)) if isinstance(source, str | os.PathLike) else None
     has_bands = path is not None and is_recording(path)
-    if has_bands and not (rate_hz is None and channels is None):
-        raise InputError("rate_hz and channels do not apply to a band's recording: its rate is measured")
+    if has_bands and not (rate_hz is None and channels is None and acceleration is None):
+        raise InputError("acceleration, rate_hz and channels do not apply to a band's recording")
     if not has_bands and not (band is None and profile is None):
         raise InputError("band and profile apply only to a recording made with 'edge-ppg run --record'")
     if isinstance(channels, str):
@@ -122,9 +127,9 @@ def analyse(
             with replay_file(path, options, monitoring, one_band=True) as replay:
                 return Analysis(replay)
         if is_frame(source):
-            samples = open_frame(source, rate_hz, _as_mapping(channels))
+            samples = open_frame(source, rate_hz, _as_mapping(channels), acceleration)
         else:
-            samples = _open_array(source, rate_hz, channels)
+            samples = _with_axes(_open_array(source, rate_hz, channels), acceleration)
         monitor = monitoring.new_monitor(samples.rate_hz, samples.channels)
         return Analysis(replay_samples("the input", samples, monitor))
 
@@ -151,6 +156,18 @@ def _open_array(samples: Any, rate_hz: float | None, channels: Channels) -> Samp
         raise InputError(f"give channels, a name for each column of the shape {samples.shape}")
     names = ("ppg",) if channels is None else tuple(channels)
     return SampleSource(rate_hz, names, iter([as_block(samples, len(names))]))
+
+
+def _with_axes(source: SampleSource, acceleration: Any) -> SampleSource:
+    if acceleration is None:
+        return source
+    (pulse,) = source.blocks
+    if np.shape(acceleration) != (len(pulse), 3):
+        raise InputError(
+            f"an array has no clock, so its acceleration must be an array of shape ({len(pulse)}, 3)"
+        )
+    samples = np.hstack([pulse, as_block(acceleration, 3)])
+    return SampleSource(source.rate_hz, (*source.channels, *ACCELERATION_CHANNELS), iter([samples]))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from edge_ppg.cli.exits import stoppable
-from edge_ppg.cli.file_options import file_options
+from edge_ppg.cli.file_options import acceleration_option, file_options
 from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.errors import InputError
 
@@ -15,10 +15,16 @@ from edge_ppg.errors import InputError
 @click.argument("source_name", metavar="SOURCE")
 @click.option("--seconds", type=click.IntRange(min=1), metavar="N", help="Stop after N seconds of signal.")
 @file_options
+@acceleration_option
 @click.option("--bundle", type=Path, metavar="DIR", help="Use this encoder instead of the built-in one.")
 @stoppable()
 def embed(
-    source_name: str, seconds: int | None, rate_hz: float | None, columns: dict[str, str], bundle: Path | None
+    source_name: str,
+    seconds: int | None,
+    rate_hz: float | None,
+    columns: dict[str, str],
+    acceleration: Path | None,
+    bundle: Path | None,
 ) -> None:
     """Write the embedding of each second of SOURCE as CSV, for a model of your own.
 
@@ -34,7 +40,7 @@ def embed(
     from edge_ppg.cli.sources import open_source
     from edge_ppg.embedder import Embedder
 
-    source = open_source(source_name, rate_hz, columns, seconds, paced=False)
+    source = open_source(source_name, rate_hz, columns, seconds, paced=False, acceleration=acceleration)
     embedder = Embedder(source.samples.rate_hz, source.samples.channels, bundle)
     if source.notice:
         click.echo(source.notice, err=True)

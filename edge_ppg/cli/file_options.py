@@ -32,7 +32,8 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
         callback=parse_columns,
         metavar="NAME=COLUMN",
         help="Read a channel from the column with this name or number; repeat for each. "
-        f"Names: {', '.join(CHANNELS)}, time.",
+        f"Names: {', '.join(CHANNELS)}, time. "
+        "only=VALUE keeps the rows of one wearer or LED.",
     )
     return rate(channel(command))
 

@@ -9,6 +9,7 @@ import click
 
 from edge_ppg.cli.band_options import profiles_option, replay_profile
 from edge_ppg.cli.exits import stoppable
+from edge_ppg.cli.file_options import acceleration_option, file_options
 from edge_ppg.cli.start import use_one_blas_thread
 from firmware_bridge.text import printable
 
@@ -18,13 +19,45 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("path", type=Path, metavar="RECORDING")
-@click.option("--packets", is_flag=True, help="List every packet, command and notice instead.")
+@click.argument("path", type=Path, metavar="FILE")
+@file_options
+@acceleration_option
+@click.option("--packets", is_flag=True, help="List a recording's packets, commands and notices instead.")
 @profiles_option
 @stoppable()
-def inspect(path: Path, packets: bool, profiles: tuple[Path, ...]) -> None:
-    """Say what a recording holds: its devices, their real rates, and their lost and bad packets."""
+def inspect(
+    path: Path,
+    rate_hz: float | None,
+    columns: dict[str, str],
+    acceleration: Path | None,
+    packets: bool,
+    profiles: tuple[Path, ...],
+) -> None:
+    """Say what FILE holds, and how it is read.
+
+    For a file of samples: its format, each channel's column and unit, its clock and rate, its gaps, and what
+    is ignored. For a recording: its devices, their real rates, and their lost and bad packets.
+    """
     use_one_blas_thread()
+    from edge_ppg.io.files.sessions import file_on_disk
+    from edge_ppg.recordings.recording import is_recording
+
+    if not (is_recording(path := file_on_disk(path)) or packets or profiles):
+        from edge_ppg.io.files import open_file
+        from edge_ppg.io.files.description import describe_source
+
+        return _write(describe_source(open_file(path, rate_hz, columns, acceleration)))
+    if columns or acceleration or rate_hz is not None:
+        raise click.UsageError("--acceleration, --rate and --channel do not apply to a band's recording")
+    _inspect_recording(path, packets, profiles)
+
+
+def _write(lines: Iterator[str]) -> None:
+    sys.stdout.writelines(printable(line) + "\n" for line in lines)
+    sys.stdout.flush()
+
+
+def _inspect_recording(path: Path, packets: bool, profiles: tuple[Path, ...]) -> None:
     from edge_ppg.recordings.description import describe_event, describe_survey
     from edge_ppg.recordings.recording import Recording
     from edge_ppg.recordings.survey import Survey
@@ -35,8 +68,7 @@ def inspect(path: Path, packets: bool, profiles: tuple[Path, ...]) -> None:
         else:
             events = _with_progress(recording, recording.events())
             lines = describe_survey(Survey(recording.targets, events, replay_profile(profiles)))
-        sys.stdout.writelines(printable(line) + "\n" for line in lines)
-        sys.stdout.flush()
+        _write(lines)
 
 
 @click.command()

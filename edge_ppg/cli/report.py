@@ -54,13 +54,14 @@ def report(
     from edge_ppg.analysis.report.output import new_report
     from edge_ppg.analysis.report.page import Report
     from edge_ppg.cli.outputs import progress
+    from edge_ppg.io.files.sessions import file_on_disk
     from edge_ppg.outlets.summary import why_none
     from edge_ppg.recordings.replay import FileOptions, replay_file
 
     options = FileOptions(rate_hz, columns, profile, band, seconds)
     _check_usage(source_name, options)
     monitoring = replace(monitoring, without=(*monitoring.without, "forecast"))  # the page has no use for it
-    title = "standard input" if source_name == "-" else Path(source_name).name
+    title = "standard input" if source_name == "-" else Path(source_name).absolute().name
     page_path = out or Path(f"{Path(title.removesuffix('.gz')).stem}.html")
     with ExitStack() as stack:
         notices = stack.enter_context(kept_warnings())
@@ -68,7 +69,7 @@ def report(
         if source_name == "demo":
             title, replay = _demo(options, monitoring)
         else:
-            replay = stack.enter_context(replay_file(Path(source_name), options, monitoring))
+            replay = stack.enter_context(replay_file(file_on_disk(Path(source_name)), options, monitoring))
         with progress(replay.fraction_read, seconds) as advance:
             made = Report(replay, advance)
         for history in made.histories.values():
@@ -81,15 +82,14 @@ def report(
 
 
 def _check_usage(source_name: str, options: "FileOptions") -> None:
+    from edge_ppg.io.files.sessions import file_on_disk
     from edge_ppg.recordings.recording import is_recording
 
     if source_name.startswith(LIVE_PREFIX):
         raise click.UsageError(
             f"a report is of a recording; 'edge-ppg run {source_name} --record FILE' makes one"
         )
-    if source_name != "demo" and Path(source_name).is_dir():
-        raise click.UsageError("a report is of one file; 'edge-ppg run FOLDER' gives a table of many")
-    has_bands = source_name != "demo" and is_recording(Path(source_name))
+    has_bands = source_name != "demo" and is_recording(file_on_disk(Path(source_name)))
     if has_bands and (options.columns or options.rate_hz is not None):
         raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
     if not has_bands and (options.band is not None or options.profile):

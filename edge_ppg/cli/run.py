@@ -10,7 +10,7 @@ import click
 
 from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, run_options
 from edge_ppg.cli.exits import Stopped, stoppable
-from edge_ppg.cli.file_options import file_options
+from edge_ppg.cli.file_options import acceleration_option, file_options
 from edge_ppg.cli.monitor_options import monitor_options
 from edge_ppg.cli.outlet_options import OutletOptions, outlet_options
 from edge_ppg.errors import InputError
@@ -19,6 +19,7 @@ from edge_ppg.outlets.writers import WRITERS
 from edge_ppg.wording import too_short
 
 if TYPE_CHECKING:
+    from edge_ppg.cli.sources import NamedSource
     from edge_ppg.io.monitor_options import MonitorOptions
     from edge_ppg.outlets.outlet import Outlets
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 )
 @click.option("--seconds", type=click.IntRange(min=1), metavar="N", help="Stop after N seconds of signal.")
 @file_options
+@acceleration_option
 @run_options
 @outlet_options
 @stoppable()
@@ -45,15 +47,16 @@ def run(
     seconds: int | None,
     rate_hz: float | None,
     columns: dict[str, str],
+    acceleration: Path | None,
     monitoring: "MonitorOptions",
     sharing: OutletOptions,
     **band_values: Any,
 ) -> None:
     """Give one reading for each second of SOURCE.
 
-    SOURCE is ble:NAME_PREFIX_OR_ADDRESS for a band (repeat it for several), a file (a recording; delimited
-    text, also gzipped; EDF; WFDB), - for standard input, or demo for a simulated band. A terminal shows a
-    live view, or the summary of a file. A folder gives a table with a row for each recording in it.
+    SOURCE is ble:NAME_PREFIX_OR_ADDRESS for a band (repeat it for several), a file (a recording; text;
+    EDF; WFDB; zip; Excel; Parquet; MATLAB; NumPy), - for standard input, or demo for a simulated band. A
+    terminal shows a live view, or the summary of a file. A folder gives a table of its recordings.
 
     \b
     Examples:
@@ -69,7 +72,10 @@ def run(
     first, options = source_names[0], BandOptions(**band_values)
     is_live = all(name.startswith(LIVE_PREFIX) for name in source_names)
     is_replay = not is_live and first not in ("demo", "-") and is_recording(Path(first))
-    is_folder = not is_live and first not in ("demo", "-", "") and Path(first).is_dir()
+    # With --acceleration, a folder is one session.
+    is_folder = not (is_live or acceleration) and first not in ("demo", "-", "") and Path(first).is_dir()
+    if acceleration and (is_live or is_replay):
+        raise click.UsageError("--acceleration is for a file of samples; a band sends its own")
     if not is_live and len(source_names) > 1:
         raise click.UsageError(f"give one SOURCE; only {LIVE_PREFIX} bands can run together")
     if not is_live and options != BandOptions(options.profiles if is_replay or is_folder else ()):
@@ -83,8 +89,12 @@ def run(
 
         return run_folder(Path(first), format_name, seconds, rate_hz, columns, monitoring, options)
     if not (is_live or is_replay):
+        from edge_ppg.cli.sources import open_source
+
         with sharing.opened() as outlets:
-            return _run_samples(first, format_name, seconds, rate_hz, columns, monitoring, outlets)
+            paced = sys.stdout.isatty()
+            source = open_source(first, rate_hz, columns, seconds, paced=paced, acceleration=acceleration)
+            return _run_samples(first, source, format_name, seconds, monitoring, outlets)
     if columns or rate_hz is not None:
         raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
 
@@ -97,18 +107,15 @@ def run(
 
 def _run_samples(
     source_name: str,
+    source: "NamedSource",
     format_name: str | None,
     seconds: int | None,
-    rate_hz: float | None,
-    columns: dict[str, str],
     monitoring: "MonitorOptions",
     outlets: "Outlets",
 ) -> None:
     from edge_ppg.cli.outputs import open_output
-    from edge_ppg.cli.sources import open_source
     from edge_ppg.io.stream import stream_readings
 
-    source = open_source(source_name, rate_hz, columns, seconds, paced=sys.stdout.isatty())
     monitor = monitoring.new_monitor(source.samples.rate_hz, source.samples.channels, source.calibration)
     if outlets:
         from edge_ppg.cli.shared_readings import shared_readings

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
@@ -27,14 +28,20 @@ class NamedSource:
 
 
 def open_source(
-    name: str, rate_hz: float | None, columns: dict[str, str], limit_s: int | None, *, paced: bool
+    name: str,
+    rate_hz: float | None,
+    columns: dict[str, str],
+    limit_s: int | None,
+    *,
+    paced: bool,
+    acceleration: Path | None = None,
 ) -> NamedSource:
     """Open the demo, which plays in real time if `paced`, or a file."""
     if name == "demo":
         from edge_ppg.io import demo
 
-        if columns or rate_hz is not None:
-            raise click.UsageError("--rate and --channel describe a file, not the demo")
+        if columns or rate_hz is not None or acceleration:
+            raise click.UsageError("--acceleration, --rate and --channel describe a file, not the demo")
         return NamedSource(
             title="Demo (simulated signal)",
             samples=demo.open_demo(paced=paced),
@@ -47,4 +54,4 @@ def open_source(
     from edge_ppg.io.files import open_file
 
     title = "standard input" if name == "-" else name
-    return NamedSource(title, open_file(name, rate_hz=rate_hz, columns=columns or None), limit_s)
+    return NamedSource(title, open_file(name, rate_hz, columns, acceleration), limit_s)

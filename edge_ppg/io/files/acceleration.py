@@ -51,7 +51,7 @@ def with_acceleration_in_g(tracks: Sequence[Track], columns: Mapping[str, Column
         cause = f"cannot tell the unit of {axis.label!r}" if len(rows) else "an axis starts blank for long"
         log.warning(f"{cause}, so acceleration is not used; name its unit, as in 'acc_x (mg)'")
         return without_axes(peeked)
-    unit = _stated_unit(axis) or f"units of which {units_per_g:g} make 1 g, going by gravity"
+    unit = _stated_unit(axis) or f"1/{units_per_g:g} g".removeprefix("1/1 ") + " (judged by gravity)"
     return [
         replace(
             track,

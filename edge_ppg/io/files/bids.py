@@ -8,7 +8,7 @@ from pathlib import Path
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.layout import Layout
-from edge_ppg.io.files.streams import Bytes, Place, files_in
+from edge_ppg.io.files.streams import Bytes, Place, files_in, folder_of
 
 _MOST_LEVELS_UP = 3  # from sub-01/ses-01/func to the data set
 
@@ -19,10 +19,10 @@ def sidecars_of(path: Place) -> list[Place]:
     if not is_tsv:
         return []
     if not stem.endswith("_physio"):
-        return [sidecar] if (sidecar := path.parent / f"{stem}.json").is_file() else []
-    folders: list[Place] = [Path(os.path.abspath(path)).parent if isinstance(path, Path) else path.parent]  # noqa: PTH100
+        return [sidecar] if (sidecar := folder_of(path) / f"{stem}.json").is_file() else []
+    folders = [folder_of(Path(os.path.abspath(path)) if isinstance(path, Path) else path)]  # noqa: PTH100
     while len(folders) <= _MOST_LEVELS_UP and not (folders[0] / "dataset_description.json").is_file():
-        folders.insert(0, folders[0].parent)
+        folders.insert(0, folder_of(folders[0]))
     return [
         file
         for folder in folders

@@ -7,7 +7,7 @@ from edge_ppg.io.files.bids import with_sidecars
 from edge_ppg.io.files.emotibit import is_emotibit, read_emotibit
 from edge_ppg.io.files.layout import find_layout
 from edge_ppg.io.files.rows import TextTable
-from edge_ppg.io.files.streams import Bytes, Place, Text
+from edge_ppg.io.files.streams import Bytes, Place, Text, folder_of
 from edge_ppg.io.files.table import Table, read_table
 from edge_ppg.io.files.tracks import Track
 from edge_ppg.io.files.workbook import open_text
@@ -21,7 +21,7 @@ def read_tracks(path: Place, rate_hz: float | None, columns: Mapping[str, str]) 
 
         return read_edf(path, rate_hz, columns)
 
-    header = path if _suffix(path) == "hea" else path.parent / f"{path.stem}.hea"
+    header = path if _suffix(path) == "hea" else folder_of(path) / f"{path.stem}.hea"
     if header is path or (path.suffix.lower() in ("", ".dat", ".mat") and Bytes(header).exists()):
         from edge_ppg.io.files.wfdb import read_wfdb
 

@@ -7,9 +7,10 @@ from edge_ppg.errors import InputError
 _MOST_NAMED = 5
 
 
-def some_of(cases: Sequence[str]) -> str:
-    """The first few, and how many more there are."""
-    more = f" and {len(cases) - _MOST_NAMED:,} more" if len(cases) > _MOST_NAMED else ""
+def some_of(cases: Sequence[str], total: int = 0) -> str:
+    """The first few, and how many more there are. `total` counts any that were not kept."""
+    unnamed = (total or len(cases)) - _MOST_NAMED
+    more = f" and {unnamed:,} more" if unnamed > 0 else ""
     return ", ".join(cases[:_MOST_NAMED]) + more
 
 

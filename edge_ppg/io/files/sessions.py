@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.messages import some_of
-from edge_ppg.io.files.streams import Place, Text, files_in, library_errors
+from edge_ppg.io.files.streams import Place, Text, files_in, folder_of, library_errors
 
 File = TypeVar("File", bound=Place)
 
@@ -97,12 +97,12 @@ def acceleration_file(path: Place) -> Place | None:
 def stray_acceleration_files(path: Place) -> list[Place]:
     """Those beside this file that are named for an accelerometer, and like no other file."""
     files = _named_for_acceleration(path)
-    sessions = _Sessions(files_in(path.parent) if files else [])
+    sessions = _Sessions(files_in(folder_of(path)) if files else [])
     return [file for file in files if file.name != path.name and not sessions.is_companion(file)]
 
 
 def _named_for_acceleration(path: Place) -> list[Place]:
-    files = files_in(path.parent, re.compile("acc|imu", re.IGNORECASE))
+    files = files_in(folder_of(path), re.compile("acc|imu", re.IGNORECASE))
     return [f for f in files if _Name.of(f).sensor == "acceleration" and not _NOT_SIGNAL.fullmatch(_plain(f))]
 
 
@@ -119,10 +119,17 @@ def find_recording(path: Path) -> Place:
     found = [file for file in found if _Name.of(file).sensor == "pulse"] or found
     if len(found) > 1:
         names = some_of([str(file).removeprefix(str(place)).lstrip("/") for file in found])
-        raise InputError(f"{path} holds several recordings: {names}; give one, as {path}/NAME")
+        raise InputError(f"{path} holds several recordings: {names}; give one as {path}/NAME")
     if not found:
         raise InputError(f"{path} holds no recordings")
+    if isinstance(found[0], Path) and found[0].suffix.lower() == ".zip":
+        return find_recording(found[0])
     return found[0]
+
+
+def file_on_disk(path: Path) -> Path:
+    """The one recording in a folder, which may be a band's. Any other path stays as it is."""
+    return found if path.is_dir() and isinstance(found := find_recording(path), Path) else path
 
 
 def _recordings_under(folder: Place, levels: int) -> Iterator[Place]:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from edge_ppg.errors import EdgePpgError, InputError, MissingExtraError
 
@@ -24,6 +24,10 @@ MAX_WHOLE_BYTES = 256_000_000
 BLANKS = " \t\n,;|"
 
 Place = Path | zipfile.Path
+
+
+def folder_of(path: Place) -> Place:
+    return cast(Place, path.parent)
 
 
 def files_in(folder: Place, pattern: re.Pattern[str] | None = None) -> list[Place]:

@@ -204,7 +204,8 @@ class _Reader:
     def _track(self, names: tuple[str, ...], timing: Timing, blocks: Blocks, facts: dict[str, str]) -> Track:
         facts = {"Format": self._layout.kind, **timing.facts, **facts}
         said = " ".join(text for topic, text in facts.items() if topic != "Ignored")
-        titles = (describe_column(self._columns, index) for index in range(len(self._columns)))
+        real = (at for at, c in enumerate(self._columns) if c.label or self._layout.first_rows[-1][at])
+        titles = (describe_column(self._columns, index) for index in real)
         ignored = [title for title in titles if f"{title} " not in f"{said} ".replace(", ", " ")]
         facts["Ignored"] = ", ".join([*ignored, *self._layout.ignored])
         return Track(

@@ -99,8 +99,8 @@ def _noting_lost_axes(blocks: Blocks, axis: int) -> Blocks:
     pulses = covered = 0
     for block in blocks:
         has_pulse = np.isfinite(block[:, 0])
-        pulses += np.count_nonzero(has_pulse)
-        covered += np.count_nonzero(has_pulse & np.isfinite(block[:, axis]))
+        pulses += int(has_pulse.sum())
+        covered += int(np.isfinite(block[has_pulse, axis]).sum())
         yield block
     if covered < 0.75 * pulses:
         log.warning(f"there is acceleration for only {covered / pulses:.0%} of the pulse wave")

@@ -14,7 +14,7 @@ from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks
 from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.records import Signal, little_endian_integers, read_signals
-from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes, Place, Text
+from edge_ppg.io.files.streams import CHUNK_BYTES, Bytes, Place, Text, folder_of
 from edge_ppg.io.files.tracks import MAX_PAUSE_S, Track, timed
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class _Header:
     """The name and the frames of each, in a multi-segment record."""
 
     def segment(self, name: str) -> "_Header":
-        return _read_header(self.path.parent / f"{name}.hea")
+        return _read_header(folder_of(self.path) / f"{name}.hea")
 
 
 def read_wfdb(path: Place, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
@@ -183,7 +183,7 @@ def _read_signal(header: _Header, stored: _Stored, frames: int) -> Iterator[np.n
     chunk_bytes = 2 * max(1, CHUNK_BYTES // (4 * frame_samples)) * frame_samples * bits // 8
 
     done = 0
-    with Bytes(header.path.parent / stored.file_name).open() as stream:
+    with Bytes(folder_of(header.path) / stored.file_name).open() as stream:
         stream.seek(stored.offset_bytes)
         while (not frames or done < frames) and (data := stream.read(chunk_bytes)):
             count = len(data) * 8 // (bits * frame_samples)
