@@ -42,7 +42,7 @@ def spo2_digits(oxygen: Oxygen, value: float | Reason) -> str:
     return "\N{EN DASH}" if isinstance(value, Reason) else f"{value:.0f}"
 
 
-def _card(title: str, style: str, value: str | None, unit: str, *lines: Content) -> Html:
+def card(title: str, style: str, value: str | None, unit: str, *lines: Content) -> Html:
     figure = (
         tag("p.value.none", "no value") if value is None else tag("p.value", value, " ", tag("small", unit))
     )
@@ -55,7 +55,7 @@ def _mostly(low: str, high: str) -> str:
 
 def _empty_card(title: str, style: str, reason: Reason, shown_s: int) -> Html:
     too_few = [f"shown for only {span(shown_s)}"] if shown_s else []
-    return _card(title, style, None, "", why_none(reason), *too_few)
+    return card(title, style, None, "", why_none(reason), *too_few)
 
 
 def _median_card(history: History, quantity: Quantity, style: str) -> Html:
@@ -64,7 +64,7 @@ def _median_card(history: History, quantity: Quantity, style: str) -> Html:
         return _empty_card(quantity.label, style, series.main_reason(), series.shown_s)
     low, median, high = (quantity.digits(float(series.percentile(percent))) for percent in (5, 50, 95))
     shown = f"shown {share(series.shown_s, history.duration_s)} of the time"
-    return _card(quantity.label, style, median, quantity.unit, _mostly(low, high), shown)
+    return card(quantity.label, style, median, quantity.unit, _mostly(low, high), shown)
 
 
 def _spo2_card(oxygen: Oxygen) -> Html:
@@ -73,7 +73,7 @@ def _spo2_card(oxygen: Oxygen) -> Html:
         return _empty_card(title, "oxygen", oxygen.main_reason(), oxygen.valid_s)
     low, median, high = (spo2_digits(oxygen, oxygen.percentile(percent)) for percent in (5, 50, 95))
     valid = f"valid {share(oxygen.valid_s, len(oxygen.is_valid))} of the time"
-    return _card(title, "oxygen", median, "%", _mostly(low, high), valid)
+    return card(title, "oxygen", median, "%", _mostly(low, high), valid)
 
 
 def _oxygen_cards(oxygen: Oxygen, timeline: Timeline) -> Iterator[Html]:
@@ -82,15 +82,15 @@ def _oxygen_cards(oxygen: Oxygen, timeline: Timeline) -> Iterator[Html]:
         count, index = len(oxygen.dips_of(depth)), oxygen.index(depth)
         found = f"{count:,} in {span(oxygen.scored_s)} scored"
         if index is not None:
-            yield _card(title, "oxygen", f"{index:.1f}", "an hour", found)
+            yield card(title, "oxygen", f"{index:.1f}", "an hour", found)
         elif oxygen.scored_s:
             needs = f"an index needs {span(LEAST_SCORED_S)}"
-            yield _card(title, "oxygen", str(count), f"in {span(oxygen.scored_s)}", needs)
+            yield card(title, "oxygen", str(count), f"in {span(oxygen.scored_s)}", needs)
         else:
-            yield _card(title, "oxygen", None, "", "needs an unbroken minute of valid SpO2")
+            yield card(title, "oxygen", None, "", "needs an unbroken minute of valid SpO2")
     of_valid = f"{span(oxygen.low_s)} of {span(oxygen.valid_s)} valid"
     percent = share(oxygen.low_s, oxygen.valid_s).removesuffix("%")
-    yield _card(named(f"Time under {LOW_PCT}%", oxygen), "oxygen", percent, "%", of_valid)
+    yield card(named(f"Time under {LOW_PCT}%", oxygen), "oxygen", percent, "%", of_valid)
     lowest, when = spo2_digits(oxygen, oxygen.percentile(0)), timeline.reading_label(oxygen.lowest_index)
     note = "below the calibrated range" if oxygen.below_s else "in any one reading"
-    yield _card(named("Lowest SpO2", oxygen), "oxygen", lowest, "%", f"at {when}", note)
+    yield card(named("Lowest SpO2", oxygen), "oxygen", lowest, "%", f"at {when}", note)

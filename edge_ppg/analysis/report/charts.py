@@ -41,7 +41,7 @@ def trend_chart(trend: Trend, timeline: Timeline, start_s: int = 0, stop_s: int 
     stop_s = stop_s or timeline.duration_s
     series = trend.series[start_s:stop_s]
     reference = np.empty(0) if trend.reference is None else trend.reference[start_s:stop_s]
-    axis = _Axis(np.r_[series.values, reference], trend)
+    axis = Axis(np.r_[series.values, reference], trend.least_span, trend.limits, trend.guide)
     column_s = math.ceil(len(series.values) / MOST_COLUMNS)
     width = len(series.values) / column_s
     times_s = timeline.round_times(start_s, stop_s, _MOST_TIME_LABELS)
@@ -94,17 +94,20 @@ def reason_name(reason: Reason) -> str:
     return reason.replace("_", " ")
 
 
-class _Axis:
-    """Covers every value, so that nothing is cut off."""
+class Axis:
+    """Covers every value, so that nothing is cut off. The other arguments are as in a `Trend`."""
 
-    def __init__(self, values: np.ndarray, trend: Trend) -> None:
-        known = np.r_[values[np.isfinite(values)], [] if trend.guide is None else [trend.guide]]
-        low, high = (known.min(), known.max()) if len(known) else (trend.limits[0],) * 2
-        margin = max(trend.least_span - (high - low), 0.16 * (high - low)) / 2
-        low, high = (
-            max(low - margin, min(low, trend.limits[0])),
-            min(high + margin, max(high, trend.limits[1])),
-        )
+    def __init__(
+        self,
+        values: np.ndarray,
+        least_span: float,
+        limits: tuple[float, float] = (-math.inf, math.inf),
+        guide: float | None = None,
+    ) -> None:
+        known = np.r_[values[np.isfinite(values)], [] if guide is None else [guide]]
+        low, high = (known.min(), known.max()) if len(known) else (max(limits[0], 0),) * 2
+        margin = max(least_span - (high - low), 0.16 * (high - low)) / 2
+        low, high = max(low - margin, min(low, limits[0])), min(high + margin, max(high, limits[1]))
         decade = 10 ** math.floor(math.log10((high - low) / 4))
         step = next(size * decade for size in (1, 2, 5, 10) if size * decade >= (high - low) / 4.5)
         self._low, self._high = low, high

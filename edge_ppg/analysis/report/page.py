@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib import metadata, resources
 
 from edge_ppg.analysis.overview.history import History, gather
-from edge_ppg.analysis.report.markup import Html, tag
+from edge_ppg.analysis.report.markup import Content, Html, tag
 from edge_ppg.analysis.report.sections import BandReport
 from edge_ppg.analysis.report.waveforms import Traces
 from edge_ppg.io.bands.readings import BandReading
@@ -35,28 +35,42 @@ class Report:
         self.histories = gather(readings(), replay.band_name)
 
     def html(self, title: str, notices: Sequence[str] = (), bundle_name: str | None = None) -> str:
-        head = [
-            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-            tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-            tag("title", printable(title)),
-            tag("style", Html(resources.files(__package__).joinpath("style.css").read_text("utf-8"))),
-        ]
         models = f"the models in {printable(bundle_name)}" if bundle_name else "its own models"
-        body = tag(
-            "body",
-            tag("header", tag("p.kicker", "Pulse report"), tag("h1", printable(title))),
-            (tag("p.notice", printable(notice)) for notice in notices),
-            (BandReport(history, self._traces[device]).html() for device, history in self.histories.items()),
-            tag(
-                "footer",
-                f"Made by edge-ppg {metadata.version('edge-ppg')} with {models}. ",
-                dict.fromkeys(map(_curve_used, self.histories.values())),
-                "Large figures are medians unless named otherwise, and \N{LEFT DOUBLE QUOTATION MARK}mostly"
-                "\N{RIGHT DOUBLE QUOTATION MARK} is the 5th to the 95th percentile. ",
-                tag("b", "For research and wellness, not for diagnosis."),
-            ),
+        bands = (
+            BandReport(history, self._traces[device]).html() for device, history in self.histories.items()
         )
-        return f"{OPENING}{''.join(head)}</head>{body}</html>\n"
+        footer = [
+            f"with {models}. ",
+            dict.fromkeys(map(_curve_used, self.histories.values())),
+            "Large figures are medians unless named otherwise, and \N{LEFT DOUBLE QUOTATION MARK}mostly"
+            "\N{RIGHT DOUBLE QUOTATION MARK} is the 5th to the 95th percentile. ",
+        ]
+        return whole_page("Pulse report", title, notices, bands, footer)
+
+
+def whole_page(
+    kicker: str, title: str, notices: Sequence[str], content: Content, footer: Content, more_css: str = ""
+) -> str:
+    """`footer` goes on from "Made by edge-ppg" and its version."""
+    head = [
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("title", printable(title)),
+        tag("style", Html(resources.files(__package__).joinpath("style.css").read_text("utf-8") + more_css)),
+    ]
+    body = tag(
+        "body",
+        tag("header", tag("p.kicker", kicker), tag("h1", printable(title))),
+        (tag("p.notice", printable(notice)) for notice in notices),
+        content,
+        tag(
+            "footer",
+            f"Made by edge-ppg {metadata.version('edge-ppg')} ",
+            footer,
+            tag("b", "For research and wellness, not for diagnosis."),
+        ),
+    )
+    return f"{OPENING}{''.join(head)}</head>{body}</html>\n"
 
 
 def _curve_used(history: History) -> str:
