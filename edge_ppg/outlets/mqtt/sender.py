@@ -2,6 +2,7 @@
 
 import json
 import logging
+import secrets
 import ssl
 import threading
 import time
@@ -10,7 +11,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from edge_ppg.outlets.mqtt.broker import Broker
-from edge_ppg.outlets.mqtt.connection import Connection
+from edge_ppg.outlets.mqtt.connection import ONLINE_FOR_S, Connection
 from edge_ppg.outlets.mqtt.discovery import Sensor, announcement, sensors_in
 from edge_ppg.outlets.mqtt.topics import OFFLINE, ONLINE, Topics
 from edge_ppg.outlets.outlet import Latest, SourceState
@@ -41,6 +42,7 @@ class Sender(threading.Thread):
         self._waiting: deque[_Update] = deque(maxlen=_MOST_WAITING)
         self._woken = threading.Event()
         self._stopping = threading.Event()
+        self._run_id = secrets.token_hex(4)
         self._problem: str | None = None
         self._pause_s = _FIRST_PAUSE_S
 
@@ -56,7 +58,7 @@ class Sender(threading.Thread):
     def run(self) -> None:
         while True:
             try:
-                with closing(Connection(self._broker, self._topics)) as connection:
+                with closing(Connection(self._broker, self._topics, self._run_id)) as connection:
                     connection.open()
                     self._publish(_Session(connection, self._broker, self._topics))
             except OSError as error:
@@ -96,7 +98,7 @@ class _Session:
         self._topics = topics
         self._announced: set[Sensor] = set()
         self._availability = ""
-        self._last_reading_s = time.monotonic()
+        self._last_reading_s = self._renewed_s = time.monotonic()
 
     def take(self, update: _Update) -> bool:
         """Return whether a reading went out."""
@@ -130,9 +132,10 @@ class _Session:
                 self._announced.add(sensor)
 
     def _set_availability(self, availability: str) -> None:
-        if availability != self._availability:
-            self._connection.send(self._topics.availability, availability, retain=True)
-            self._availability = availability
+        is_due = availability == ONLINE and time.monotonic() - self._renewed_s > ONLINE_FOR_S / 3
+        if availability != self._availability or is_due:
+            self._connection.send_availability(availability)
+            self._availability, self._renewed_s = availability, time.monotonic()
 
 
 def _in_words(error: OSError) -> str:

@@ -38,5 +38,5 @@ class Topics:
 
     @property
     def device_id(self) -> str:
-        """For the broker and for Home Assistant."""
+        """For Home Assistant."""
         return f"{topic_name(self.base)}_{topic_name(self.source_key)}"

@@ -92,6 +92,39 @@ def test_after_a_restart_of_the_broker_only_current_readings_follow(tmp_path, ca
     assert descriptors[1] <= descriptors[0]
 
 
+def test_a_run_that_ends_while_the_broker_is_down_is_not_left_online(tmp_path, monkeypatch):
+    for module in connection, sender:
+        monkeypatch.setattr(module, "ONLINE_FOR_S", 3)
+    saving = ("persistence true", f"persistence_location {tmp_path}/", "allow_anonymous true")
+    broker, store = Mosquitto(tmp_path, *saving), tmp_path / "mosquitto.db"
+
+    def retained():
+        with broker.subscriber() as later:
+            return later.availability(), len(later.payloads("/config"))
+
+    with publisher_to(broker.port) as publisher, broker, broker.subscriber() as heard:
+        feed_until(publisher, lambda: heard.payloads("/availability").count("online") > 1)  # it is renewed
+        broker.process.send_signal(signal.SIGUSR1)  # saves, before a power cut
+        wait_until(lambda: store.exists() and b"online" in store.read_bytes())
+    with broker:
+        wait_until(lambda: retained() == ("", 8))
+
+
+def test_a_second_run_of_a_source_says_so_and_waits_for_the_first_to_end(broker, caplog):
+    def feed_both_until(condition):
+        feed_until(first, lambda: later.update(BAND, second(time_s=-1)) or condition())
+
+    with broker.subscriber() as heard, publisher_to(broker.port) as later:
+        with publisher_to(broker.port) as first:
+            feed_until(first, heard.availability)
+            feed_both_until(lambda: f"another run is publishing to {ROOT}" in caplog.text)
+            count_before = len(heard.states())
+            feed_both_until(lambda: len(heard.states()) > count_before + 5)
+            assert min(state["time_s"] for state in heard.states()) > 0
+            assert "offline" not in heard.payloads("/availability")
+        wait_until(lambda: later.update(BAND, second(time_s=-1)) or heard.states()[-1]["time_s"] == -1)
+
+
 def test_a_frozen_broker_neither_blocks_nor_grows_memory_nor_gets_a_backlog(broker, caplog, monkeypatch):
     times_s = count(1)
     with broker.subscriber() as heard, publisher_to(broker.port) as publisher:
