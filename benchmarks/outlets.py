@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from contextlib import ExitStack
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import click
 import numpy as np
@@ -66,7 +66,9 @@ def _start(stack: ExitStack, options: tuple[str, ...], is_watched: bool) -> "sub
     assert run.stdin
     run.stdin.write(",".join(HEADLINE.channels) + "\n")
     if run.stderr:
-        feed = build_opener(ProxyHandler({})).open(f"{run.stderr.readline().split()[-1]}feed")
+        page, _, token = Path(run.stderr.readline().rpartition(" in ")[2].strip()).read_text().partition("#")
+        request = Request(f"{page}feed", headers={"Authorization": f"Bearer {token.strip()}"})
+        feed = build_opener(ProxyHandler({})).open(request)
         threading.Thread(target=deque, args=(feed, 0), daemon=True).start()
     return run
 

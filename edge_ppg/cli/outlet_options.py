@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,12 +17,11 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = [
-    click.option("--web", is_flag=True, help="Also show the pulse and the values on a live page."),
+    click.option("--web", is_flag=True, help="Also show the pulse and the values on a private live page."),
     click.option(
         "--web-address",
         metavar="HOST:PORT",
-        help="Serve the page here instead of on 127.0.0.1:8765. "
-        "0.0.0.0 opens it to the network, behind a token.",
+        help="Serve the page here instead of on 127.0.0.1:8765. 0.0.0.0 opens it to the network.",
     ),
     click.option(
         "--mqtt",
@@ -52,6 +51,8 @@ class OutletOptions:
     mqtt_ca: Path | None = None
     mqtt_cert: Path | None = None
     mqtt_discovery: str | None = None
+    is_demo: bool = field(default=False, compare=False)
+    """Nobody's readings are shown, so this machine's users need no token."""
 
     @property
     def are_wanted(self) -> bool:
@@ -85,7 +86,7 @@ class OutletOptions:
         from edge_ppg.outlets.web.live_page import live_page
 
         with _as_usage_error():
-            return live_page(parse_address(self.web_address or ""))
+            return live_page(parse_address(self.web_address or ""), is_demo=self.is_demo)
 
 
 def outlet_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -93,7 +94,8 @@ def outlet_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(**values: Any) -> None:
-        sharing = OutletOptions(**{field.name: values.pop(field.name) for field in fields(OutletOptions)})
+        values["is_demo"] = values["source_names"] == ("demo",)
+        sharing = OutletOptions(**{each.name: values.pop(each.name) for each in fields(OutletOptions)})
         command(sharing=sharing, **values)
 
     decorated: Callable[..., None] = gathering

@@ -37,6 +37,7 @@ def shared_readings(
             clock.wait_for(signal_s)
         update_all(outlets, replace(state, note=source.caption_at(signal_s)), Latest(reading, monitor))
         yield reading
+    update_all(outlets, replace(state, has_run_out=signal_s != limit_s))
     if not is_paced and signal_s > _UNWATCHABLE_SPEED * (1 + time.monotonic() - start_s):
         log.warning("%s came too fast to follow; give a file instead, and it plays in real time", state.title)
 

@@ -15,6 +15,7 @@ class LinkState:
     is_connected: bool
     battery_pct: int | None = None
     lost_pct: float | None = None
+    """Of the samples of the last few seconds."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class SourceState:
     note: str = ""
     is_replay: bool = False
     link: LinkState | None = None
+    full_scale: float | None = None
+    """The highest value that an LED's channel can take, where that is known."""
+    has_run_out: bool = False
+    """Its file or stream was read to the end."""
 
     @property
     def is_away(self) -> bool:

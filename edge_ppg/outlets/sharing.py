@@ -1,5 +1,6 @@
 """Gives the outlets each band's readings, and news of its link as soon as there is any."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,6 +13,7 @@ from edge_ppg.recordings.description import describe_reference, lost_pct
 from firmware_bridge.events import Event, Kind
 
 _LINK_NEWS = (Kind.CONNECTED, Kind.DISCONNECTED, Kind.PROBLEM)
+_RECENT_S = 10
 _OLDEST_CURRENT = timedelta(seconds=10)
 
 
@@ -24,6 +26,11 @@ class BandSharing:
         self._replayed = replayed
         self._clock: RealTime | None = None
         self._problems: dict[int, str] = {}
+        self._has_run_out = False
+        # For each band's recent readings, the samples that had been lost and received by then.
+        self._counts: defaultdict[int, deque[tuple[float, int]]] = defaultdict(
+            lambda: deque([(0, 0)], _RECENT_S + 1)
+        )
 
     def watched(self, events: Iterable[Event]) -> Iterator[Event]:
         """The events for `devices`. Those of a recording come in real time, from its first reading on."""
@@ -36,25 +43,38 @@ class BandSharing:
             if event.kind in _LINK_NEWS and event.device in self._devices.bands:
                 self._problems[event.device] = event.data.decode() if event.kind is Kind.PROBLEM else ""
                 update_all(self._outlets, self._state(event.device))
+        self._has_run_out = self._replayed is not None
+        for device in self._devices.bands if self._has_run_out else ():
+            update_all(self._outlets, self._state(device))
 
     def share(self, taken: BandReading) -> None:
-        reading = taken.reading
+        reading, stream = taken.reading, self._devices.streams[taken.device]
+        assert stream.sampler
+        self._counts[taken.device].append((stream.sampler.samples_lost, stream.sampler.samples_received))
         if self._replayed:
             self._clock = self._clock or RealTime()
         elif reading.time_utc and datetime.now(UTC) - reading.time_utc > _OLDEST_CURRENT:
             return  # the run is catching up, as after its standard output was blocked
-        if self._devices.streams[taken.device].connected:
+        if stream.connected:
             self._problems.pop(taken.device, None)
         state = self._state(taken.device, describe_reference(taken.context))
         update_all(self._outlets, state, Latest(reading, taken.monitor, taken.context))
 
     def _state(self, device: int, note: str = "") -> SourceState:
         stream = self._devices.streams[device]
-        lost = lost_pct(stream)
         # Until samples have come, the link may yet move on to another band of the same name.
-        key = stream.identity.address.replace(":", "") if stream.identity and lost is not None else ""
+        has_sent = lost_pct(stream) is not None
+        key = stream.identity.address.replace(":", "") if stream.identity and has_sent else ""
         title = self._devices.name(device)
         if self._replayed:  # the past must not pass for the band's own present
             key, title = key and f"replay-{key}", f"{title} in {self._replayed.name}"
-        link = LinkState(stream.connected, stream.battery_pct, lost)
-        return SourceState(device, title, key, self._problems.get(device) or note, bool(self._replayed), link)
+        link = LinkState(stream.connected, stream.battery_pct, self._recently_lost_pct(device))
+        note, full_scale = self._problems.get(device) or note, getattr(stream.protocol, "full_scale", None)
+        return SourceState(
+            device, title, key, note, bool(self._replayed), link, full_scale, self._has_run_out
+        )
+
+    def _recently_lost_pct(self, device: int) -> float | None:
+        counts = self._counts[device]
+        lost, received = (now - then for then, now in zip(counts[0], counts[-1], strict=True))
+        return 100 * lost / (lost + received) if received else None

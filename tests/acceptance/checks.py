@@ -14,6 +14,8 @@ from firmware_bridge.events import Kind
 from tests.acceptance.bumble_band import BumbleBand
 from tests.cli.bands.rig import LiveRun, virtual
 from tests.cli.command import edge_ppg, readings_of, started
+from tests.outlets.mqtt.mosquitto import Mosquitto
+from tests.outlets.web.viewers import feed_at, source_lines
 from tests.recordings.made_up import stored_events
 from tests.waiting import wait_until
 
@@ -95,16 +97,19 @@ def check_streaming(band, drop, daemon):
     passed("--acquire-notify streams")
 
 
+def systemctl(*arguments):
+    return subprocess.check_output(["systemctl", *arguments, "edge-ppg"], text=True).strip()
+
+
+def journal(*namespace):
+    return subprocess.check_output(["journalctl", *namespace, "--output=cat"], text=True)
+
+
+def own_journal():
+    return journal("--namespace=edge-ppg")
+
+
 def check_service(band):
-    def systemctl(*arguments):
-        return subprocess.check_output(["systemctl", *arguments, "edge-ppg"], text=True).strip()
-
-    def journal(*namespace):
-        return subprocess.check_output(["journalctl", *namespace, "--output=cat"], text=True)
-
-    def own_journal():
-        return journal("--namespace=edge-ppg")
-
     def has_heart_rate():
         time.sleep(2)  # the guest has one slow core, which the service needs
         return re.search(r'"heart_rate_bpm": \d', own_journal())
@@ -127,6 +132,37 @@ def check_service(band):
     passed("the service restarts after a kill into a new recording, and stops the band when it is stopped")
 
 
+def check_service_outlets():
+    """Both must work from within the unit's restrictions."""
+    availability = f"edge-ppg/{VirtualWeBe.address.replace(':', '')}/availability"
+    link_path = Path("/var/lib/edge-ppg/.web-link-8765")
+    with Mosquitto(Path("/tmp")) as broker, broker.subscriber() as heard:
+        options = f"OPTIONS=--web --mqtt mqtt://127.0.0.1:{broker.port}\n"
+        Path("/etc/default/edge-ppg").write_text(options)
+        systemctl("start")
+        wait_until(lambda: time.sleep(2) or heard.availability(availability) == "online")
+        assert heard.states() and heard.payloads("/config")
+        passed("the service publishes readings, discovery and availability to Mosquitto")
+
+        link = link_path.read_text().strip()
+        bare, _, token = link.partition("#")
+        with feed_at(bare) as without, feed_at(link) as response:
+            assert without.status == 403
+            assert any(line["second"] for line in source_lines(response))
+        assert link_path.stat().st_mode & 0o777 == 0o600
+        assert token not in journal() + own_journal()
+        passed("the service's page needs its token, which is in a private file and in no journal")
+
+        systemctl("kill", "--signal=KILL")
+        wait_until(lambda: heard.availability(availability) == "offline")
+        wait_until(lambda: time.sleep(2) or heard.availability(availability) == "online")
+        with feed_at(link) as response:
+            assert any(line["second"] for line in source_lines(response))
+        systemctl("stop")
+        wait_until(lambda: heard.availability(availability) == "offline")
+        passed("after a kill the service is offline, then online, and the same link works")
+
+
 def main():
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -138,6 +174,7 @@ def main():
 
     check_pairing()
     check_service(band)
+    check_service_outlets()
     check_streaming(band, lambda: asyncio.run_coroutine_threadsafe(band.drop(), loop).result(), daemon)
     band.device.gatt_server.max_mtu = 23
     refused("MTU is 23", "run", "ble:We-Be")

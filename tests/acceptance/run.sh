@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs edge-ppg against the real bluetoothd, kernel and systemd, in a QEMU guest with no network.
 # Bumble provides the controllers and the band. Needs x86-64 Debian 12, the checkout's .venv, and:
-#   sudo apt install qemu-system-x86 cpio kmod dbus systemd libglib2.0-0 libdw1 libreadline8
+#   sudo apt install qemu-system-x86 cpio kmod dbus systemd libglib2.0-0 libdw1 libreadline8 mosquitto
 #   .venv/bin/pip install bumble
 # The kernel, BlueZ and busybox are downloaded and unpacked into build/, not installed.
 set -euo pipefail

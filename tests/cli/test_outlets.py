@@ -14,15 +14,15 @@ from edge_ppg.simulation.virtual.rig import virtual_rig
 from tests.cli.bands.rig import live_run, needs_dbus, quick_we_be_profile, virtual
 from tests.cli.command import ENVIRONMENT, TIMEOUT_S, edge_ppg, on_terminal, readings_of, started
 from tests.outlets.mqtt.mosquitto import Mosquitto, free_port, needs_mosquitto
-from tests.outlets.web.viewers import requested, source_lines, status_of
+from tests.outlets.web.viewers import feed_at, link_in, source_lines
 from tests.waiting import wait_until
 
 WEB = ("--web-address", "0")
 
 
-def address_in(text):
-    host, port = re.search(r"http://([\d.]+):(\d+)/", text).groups()
-    return host, int(port)
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path, monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "XDG_STATE_HOME", str(tmp_path))
 
 
 @pytest.mark.parametrize("title", ["recording.csv", "standard input"])
@@ -31,7 +31,7 @@ def test_a_file_plays_in_real_time_and_gives_the_same_lines(recording, title):
     with (
         recording.open() as redirected,
         started("run", name, *WEB, stdin=redirected) as process,
-        requested(address_in(process.stderr.readline())) as response,
+        feed_at(link_in(process.stderr.readline())) as response,
     ):
         seconds = list(islice((line for line in source_lines(response) if line["second"]), 4))
         process.terminate()
@@ -48,7 +48,7 @@ def test_a_stream_is_not_held_back_and_a_killed_run_leaves_its_last_will(tmp_pat
         Mosquitto(tmp_path) as broker,
         broker.subscriber() as heard,
         started("run", "-", "--rate", 50, "--mqtt", f"mqtt://127.0.0.1:{broker.port}/lab", *WEB) as process,
-        requested(address_in(process.stderr.readline())) as response,  # before any sample has come
+        feed_at(link_in(process.stderr.readline())) as response,  # before any sample has come
     ):
         process.stdin.writelines(pulse_lines)
         process.stdin.flush()
@@ -74,7 +74,7 @@ def test_two_live_bands_reach_both_outlets_and_one_that_drops_is_shown_as_gone(t
         options = ("--profile", quick_we_be_profile(tmp_path), "--mqtt", f"mqtt://localhost:{broker.port}")
         with live_run(rig, "ble:We-Be", "ble:Polar", *options, *WEB) as run:
             run.wait_until(lambda: [heard.availability(topic) for topic in topics] == ["online"] * 2)
-            with requested(address_in(run.notes[0])) as response:
+            with feed_at(link_in(run.notes[0])) as response:
                 lines = source_lines(response)
                 assert any(line["second"] and line["source"]["link"]["battery_pct"] == 87 for line in lines)
                 rig.do(rig.bluez.drop(we_be))
@@ -86,13 +86,12 @@ def test_two_live_bands_reach_both_outlets_and_one_that_drops_is_shown_as_gone(t
     assert all(state in run.readings for state in heard.states()[:2])
 
 
-def test_a_terminal_gets_the_link_with_its_token_above_the_live_view():
-    with on_terminal("run", "demo", "--web-address", "127.0.0.2:0", rows=40) as terminal:
+def test_a_terminal_gets_the_link_with_its_token_above_the_live_view(recording):
+    with on_terminal("run", recording, *WEB, rows=40) as terminal:
         terminal.wait_for("Heart rate")
-        address, token = address_in(terminal.text), re.search(r"/#(\w+)", terminal.text)[1]
-        assert (status_of(address), status_of(address, Authorization=f"Bearer {token}")) == (403, 200)
-        terminal.process.send_signal(signal.SIGINT)
-        assert terminal.finish() == 0
+        link = link_in(terminal.text)
+        with feed_at(link.partition("#")[0]) as refused, feed_at(link) as admitted:
+            assert (refused.status, admitted.status) == (403, 200)
 
 
 def test_a_dead_broker_costs_no_reading():

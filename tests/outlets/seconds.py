@@ -20,15 +20,17 @@ def simulated(rate_hz=100):
     return simulate(Scenario(60, rate_hz, movements=[Gestures(*BURST_S, 0.05, 1.0, 1.0)]))
 
 
+def frozen(monitor, **changes):
+    """What outlets ask of a monitor, as it stands now, with changes to its `pulse_detail`."""
+    detail, trace = monitor.pulse_detail()._replace(**changes), monitor.pulse_trace()
+    return SimpleNamespace(channels=monitor.channels, pulse_detail=lambda: detail, pulse_trace=lambda: trace)
+
+
 @cache
 def seconds(rate_hz=100):
     band = simulated(rate_hz)
     monitor = Monitor(band.rate_hz, band.channels, calibration="maxim")
-    return [
-        Latest(reading, SimpleNamespace(pulse_detail=lambda detail=detail: detail))
-        for reading in push_by_second(monitor, band.samples)
-        for detail in [monitor.pulse_detail()]
-    ]
+    return [Latest(reading, frozen(monitor)) for reading in push_by_second(monitor, band.samples)]
 
 
 def second(context=None, **changes):

@@ -40,7 +40,14 @@ def test_a_live_band_is_known_by_its_address_and_its_link_is_reported_without_wa
     assert news == [("", True), ("We-Be: not found", True), ("", False), ("", True)]
     last = heard[-1][1]
     assert (heard[0][1].key, last.key, last.is_replay) == ("", "C0DE00005A1E", False)
-    assert last.link.lost_pct == pytest.approx(0.5, abs=0.2)
+
+
+def test_the_loss_is_that_of_the_last_seconds():
+    events = events_of(connected_s=[(1, 60)])
+    lossy = [e for n, e in enumerate(events) if e.time_us < 45e6 or e.kind is not Kind.PACKET or n % 10 > 2]
+    heard = shared([clock(0, time.time_ns() // 1000), *lossy])
+    losses_pct = [source.link.lost_pct for _, source, latest in heard if latest]
+    assert (losses_pct[30], losses_pct[-2]) == (0, pytest.approx(30, abs=5))
 
 
 def test_live_readings_that_are_long_past_are_not_shared():
@@ -51,6 +58,7 @@ def test_a_recording_plays_in_real_time_from_its_first_reading_and_never_as_the_
     heard = shared(merged(events_of(connected_s=[(60, 70), (80, 90)])), Path("folder/night.sqlite"))
     readings = [(at_s, source, latest.reading.time_s) for at_s, source, latest in heard if latest]
     assert readings[0][0] == 0
+    assert (readings[5][1].has_run_out, heard[-1][1].has_run_out) == (False, True)
     assert readings[-1][2] > 25
     assert all(abs(at_s - time_s) < 4.5 for at_s, _, time_s in readings)
     assert {(source.key, source.title, source.is_replay) for _, source, _ in readings} == {

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from rich.text import Text
 
 from edge_ppg.fields import HEART_RATE, Quantity, quantities_in
 from edge_ppg.monitor import Monitor
+from edge_ppg.outlets.fit import FitMeter, LedFit
 from edge_ppg.outlets.terminal.console import biomarker_rows, labelled_rows
 from edge_ppg.outlets.terminal.trace import draw_trace
 from edge_ppg.reading import Reading, Reason
@@ -33,23 +34,26 @@ class _Latest:
     trace: np.ndarray
     caption: str
     arrival_s: float
+    fits: Sequence[LedFit]
 
 
 class SourcePanel:
-    """One source's part of the screen. `update` only stores: drawing happens on the view's own thread."""
+    """One source's part of the screen. `take` only stores: drawing happens on the view's own thread."""
 
     def __init__(self, title: str, panels_on_screen: int = 1) -> None:
         self.title = title
         self._panels_on_screen = panels_on_screen
         self._latest: _Latest | None = None
+        self._meter = FitMeter()
 
     def take(
         self, reading: Reading, monitor: Monitor, caption: str = "", full_scale: float | None = None
     ) -> None:
-        self.update(reading, monitor.pulse_trace(), caption)
+        fits = self._meter.measure(reading, monitor, full_scale)
+        self._latest = _Latest(reading, monitor.pulse_trace(), printable(caption), time.monotonic(), fits)
 
     def update(self, reading: Reading, trace: np.ndarray, caption: str = "") -> None:
-        self._latest = _Latest(reading, trace.copy(), printable(caption), time.monotonic())
+        self._latest = _Latest(reading, trace.copy(), printable(caption), time.monotonic(), ())
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         latest = self._latest
@@ -63,10 +67,13 @@ class SourcePanel:
             yield heading.append(f"no samples for {age_s:.0f} s", "yellow")
             return
         heading.append(latest.caption, "cyan")
-        values = labelled_rows(_rows(latest.reading))
-        text_rows = len(console.render_lines(Group(heading, values), options.update(height=None)))
         rows = (options.height or console.height) // self._panels_on_screen
-        trace_rows = min(_MAX_TRACE_ROWS, rows - text_rows - _BLANK_ROWS)
+        # Where room is short, the LEDs that need no change give way first.
+        for fits in latest.fits, [fit for fit in latest.fits if fit.advice], ():
+            values = labelled_rows([*_rows(latest.reading), *map(_fit_row, fits)])
+            text_rows = len(console.render_lines(Group(heading, values), options.update(height=None)))
+            if (trace_rows := min(_MAX_TRACE_ROWS, rows - text_rows - _BLANK_ROWS)) > 0:
+                break
         yield heading
         if trace_rows > 0:
             yield _pulse(latest, age_s, min(options.max_width, _MAX_COLUMNS), trace_rows, options.ascii_only)
@@ -107,6 +114,13 @@ def _rows(reading: Reading) -> Iterator[tuple[str, Text]]:
         yield from biomarker_rows(reading.biomarkers)
     elif (reason := reading.withheld["biomarkers"]) is not Reason.SWITCHED_OFF:
         yield "Biomarkers", Text(reason.explanation, "yellow")
+
+
+def _fit_row(fit: LedFit) -> tuple[str, Text]:
+    name, *figures, advice = fit.cells()
+    labelled = zip(("level", "headroom", "pulse"), figures, strict=True)
+    known = ", ".join(f"{label} {figure}" for label, figure in labelled if figure)
+    return f"LED {name}", Text.assemble(known, (advice and f"  {advice}", "yellow"))
 
 
 def _value(reading: Reading, quantity: Quantity) -> Text:

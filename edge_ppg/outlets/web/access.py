@@ -22,8 +22,8 @@ class Address(NamedTuple):
     port: int
 
     @property
-    def needs_token(self) -> bool:
-        return self.host not in _THIS_MACHINE
+    def is_this_machine_only(self) -> bool:
+        return self.host in _THIS_MACHINE
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

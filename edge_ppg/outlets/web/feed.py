@@ -17,6 +17,8 @@ class Feed:
         self._count = 0
         self._changed = threading.Condition()
         self.has_ended = False
+        self.failure = ""
+        """Why the run ended, if it failed."""
 
     def add(self, source_index: int, line: bytes) -> None:
         with self._changed:

@@ -18,29 +18,31 @@ _GET_INTERFACE_ADDRESS = 0x8915  # Linux's SIOCGIFADDR
 log = logging.getLogger(__name__)
 
 
-def hand_out_link(address: Address) -> str | None:
-    """Return the token, if the address needs one.
+def link_path(address: Address) -> Path:
+    return _state_folder() / f".web-link-{address.port}"
 
-    A terminal is shown a new one. Anything else may be a log, so there the link goes to a private file, and
-    the next run takes its token from that file: a phone's bookmark outlasts a restart of the service.
+
+def hand_out_link(address: Address) -> str:
+    """Return the token. The next run takes it from the same private file, so a phone's page goes on working.
+
+    Only a terminal is shown the link, because anything else may be a log.
     """
-    if not address.needs_token:
-        log.info("Live page: http://%s/", address)
-        return None
-    if sys.stderr.isatty():
-        token = new_token()
-        sys.stderr.writelines(f"Live page: {link}\n" for link in _links(address, token))
-        return token
-
-    path = _state_folder() / f".web-link-{address.port}"
+    path = link_path(address)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(path, "a+", errors="replace", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        os.fchmod(file.fileno(), 0o600)
         file.seek(0)
         kept = re.search("#([0-9a-f]{32})$", file.readline())
         token = kept[1] if kept else new_token()
         file.truncate(0)
-        file.writelines(f"{link}\n" for link in _links(address, token))
-    log.info("Live page on %s. Its link holds a token, so it is kept out of this log, in %s", address, path)
+        links = _links(address, token)
+        file.writelines(f"{link}\n" for link in links)
+    if sys.stderr.isatty():
+        sys.stderr.writelines(f"Live page: {link}\n" for link in links)
+    else:
+        log.info(
+            "Live page on %s. Its link holds a token, so it is kept out of this log, in %s", address, path
+        )
     return token
 
 

@@ -2,12 +2,14 @@
 
 import json
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from edge_ppg.dsp.encoder_input import GUARD_S
 from edge_ppg.fields import HEART_RATE, quantities_in
+from edge_ppg.outlets.fit import LedFit
 from edge_ppg.outlets.outlet import Latest, SourceState
 from edge_ppg.reading import NO_SIGNAL, ForecastBeat, Reading, Reason
 from edge_ppg.wording import clock_time
@@ -23,10 +25,10 @@ def line(**fields: Any) -> bytes:
     return (_encode({"at_s": round(time.monotonic(), 3), **fields}) + "\n").encode()
 
 
-def source_line(source: SourceState, latest: Latest | None) -> bytes:
+def source_line(source: SourceState, latest: Latest | None, fits: Sequence[LedFit] = ()) -> bytes:
     return line(
         source=vars(source) | {"link": source.link and vars(source.link)},
-        second=latest and _second(latest),
+        second=latest and _second(latest) | {"leds": [fit.cells() for fit in fits]},
     )
 
 
@@ -56,8 +58,9 @@ def _second(latest: Latest) -> dict[str, Any]:
         "time_s": reading.time_s,
         "clock": clock_time(reading.time_s),
         "values": _values(reading),
-        # Stretched to full height, noise would look like a pulse.
-        "wave": None if rate_reason in NO_SIGNAL else _wave(detail.wave),
+        "has_samples": bool(np.isfinite(detail.raw).any()),
+        # Stretched to full height, noise would look like a pulse. It is flat until it is known to be upright.
+        "wave": None if rate_reason in NO_SIGNAL or not np.ptp(detail.wave) else _wave(detail.wave),
         "wave_end_s": round(detail.wave_end_s, 4),
         "doubt": rate_reason and rate_reason.explanation,
         "beats_s": reading.beats_s,

@@ -14,6 +14,8 @@ from edge_ppg.outlets.web.feed import Feed
 from edge_ppg.outlets.web.messages import line
 
 MOST_VIEWERS = 16
+MOST_IN_ONE_BROWSER = 5
+"""A browser opens six connections to a server. With all six on the feed, another page would never load."""
 MOST_UNANSWERED = 32
 _HEARTBEAT_S = 1.2  # just over a reading's period, so that it is sent only when readings stop
 _PATIENCE_S = 10
@@ -42,7 +44,7 @@ class PageServer(ThreadingTCPServer):
         """Admits nobody until it is replaced."""
         self.files = {f"/{path.name}": path for path in _PAGE.iterdir() if path.suffix in _TYPES}
         self.files["/"] = self.files.pop("/index.html")
-        self._viewers: set[socket.socket] = set()
+        self._viewers: dict[socket.socket, str | None] = {}
         self._unanswered: list[socket.socket] = []
         self._changed = threading.Condition()
         super().__init__(address, _Handler)
@@ -56,17 +58,22 @@ class PageServer(ThreadingTCPServer):
                     self._unanswered.pop(0).shutdown(socket.SHUT_RDWR)
         super().process_request(request, client_address)
 
-    def admit_viewer(self, request: socket.socket) -> bool:
+    def admit_viewer(self, request: socket.socket, browser: str | None) -> bool:
         with self._changed:
-            if len(self._viewers) >= MOST_VIEWERS or request not in self._unanswered:
+            in_browser = list(self._viewers.values()).count(browser) if browser else 0
+            if (
+                len(self._viewers) >= MOST_VIEWERS
+                or in_browser >= MOST_IN_ONE_BROWSER
+                or request not in self._unanswered
+            ):
                 return False
             self._unanswered.remove(request)
-            self._viewers.add(request)
+            self._viewers[request] = browser
             return True
 
     def shutdown_request(self, request: Any) -> None:
         with self._changed:
-            self._viewers.discard(request)
+            self._viewers.pop(request, None)
             if request in self._unanswered:
                 self._unanswered.remove(request)
             self._changed.notify_all()
@@ -96,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.NOT_FOUND, b"Not found.\n")
         elif not gate.may_read(self.headers):
             self._answer(HTTPStatus.FORBIDDEN, b"Open the whole link that edge-ppg gave.\n")
-        elif not self.server.admit_viewer(self.connection):
+        elif not self.server.admit_viewer(self.connection, self._browser()):
             self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many viewers.\n")
         else:
             self._send_feed()
@@ -106,6 +113,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def version_string(self) -> str:
         return "edge-ppg"
+
+    def _browser(self) -> str | None:
+        agent = self.headers["User-Agent"]
+        return agent and f"{self.client_address[0]} {agent}"
 
     def _answer(self, status: HTTPStatus, body: bytes, content_type: str = "text/plain") -> None:
         self.send_response(status)
@@ -123,4 +134,4 @@ class _Handler(BaseHTTPRequestHandler):
             has_ended = feed.has_ended
             seen, lines = feed.after(seen, _HEARTBEAT_S)
             self.wfile.write(b"".join(lines) or line())
-        self.wfile.write(line(ended=True))
+        self.wfile.write(line(ended=True, failure=feed.failure))

@@ -1,6 +1,7 @@
 import io
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,7 +24,11 @@ def screen(panel, width=80, height=24):
 
 def panel_with(reading):
     panel = SourcePanel("wrist")
-    panel.update(reading, PULSE, "running")
+    detail = SimpleNamespace(raw=np.tile([[20_000.0, 258_000], [20_100, 259_000]], (50, 1)))
+    monitor = SimpleNamespace(
+        channels=("green", "ir"), pulse_trace=lambda: PULSE, pulse_detail=lambda: detail
+    )
+    panel.take(reading, monitor, "running", full_scale=2**18 - 1)
     return panel
 
 
@@ -44,6 +49,14 @@ def test_the_trace_gives_way_so_that_the_values_fit(width, height):
     assert len(lines) <= height
     assert max(map(len, lines)) <= width
     assert " ".join(" ".join(lines).split()).count(Reason.MOTION.explanation) == 2
+
+
+def test_each_led_has_a_row_and_one_that_needs_a_change_is_the_last_to_give_way():
+    roomy, tight = (" ".join(screen(panel_with(RUNNING), height=height).split()) for height in (24, 12))
+    bright = "LED ir level 258,500, headroom 1% too bright: lower this LED's current"
+    assert f"LED green level 20,050, headroom 92% {bright}" in roomy
+    assert bright in tight
+    assert "LED green" not in tight
 
 
 def test_noise_is_not_drawn_as_if_it_were_a_pulse():

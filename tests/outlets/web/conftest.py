@@ -12,12 +12,13 @@ def state_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def outlet():
-    with live_page(Address("127.0.0.1", 0)) as page:
+    """It needs no token."""
+    with live_page(Address("127.0.0.1", 0), is_demo=True) as page:
         yield page
 
 
 @pytest.fixture
 def guarded(state_folder):
-    """The page and its link. This address needs a token as one of the network's does, but is loopback."""
-    with live_page(Address("127.0.0.2", 0)) as page:
+    """The page and its link."""
+    with live_page(Address("127.0.0.1", 0)) as page:
         yield page, next(state_folder.iterdir()).read_text().strip()

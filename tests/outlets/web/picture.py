@@ -53,7 +53,7 @@ def play(outlet, is_watched, is_over):
 
 def main():
     is_watched, is_over = threading.Event(), threading.Event()
-    with chromium() as browser, live_page(Address("127.0.0.1", 0)) as outlet:
+    with chromium() as browser, live_page(Address("127.0.0.1", 0), is_demo=True) as outlet:
         page = browser.new_page(viewport={"width": 1100, "height": 680}, device_scale_factor=2)
         threading.Thread(target=play, args=(outlet, is_watched, is_over)).start()
         is_watched.wait()

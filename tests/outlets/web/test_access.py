@@ -3,12 +3,13 @@ import socket
 import pytest
 
 from edge_ppg.errors import InputError
-from edge_ppg.outlets.web.access import parse_address
+from edge_ppg.outlets.web.access import Address, parse_address
+from edge_ppg.outlets.web.live_page import live_page
 from tests.outlets.web.viewers import status_of
 
 
 @pytest.mark.parametrize(
-    ("text", "expected", "needs_token"),
+    ("text", "expected", "is_open"),
     [
         ("", "127.0.0.1:8765", False),
         ("9000", "127.0.0.1:9000", False),
@@ -21,9 +22,9 @@ from tests.outlets.web.viewers import status_of
         ("pi.local:9000", "pi.local:9000", True),
     ],
 )
-def test_only_this_machine_goes_without_a_token(text, expected, needs_token):
+def test_only_this_machine_is_served_unless_another_host_is_named(text, expected, is_open):
     address = parse_address(text)
-    assert (str(address), address.needs_token) == (expected, needs_token)
+    assert (str(address), not address.is_this_machine_only) == (expected, is_open)
 
 
 @pytest.mark.parametrize("text", ["70000", "pi:http", "http://pi:80", "::", "a b", "²", "a..b", "a" * 70])
@@ -55,7 +56,12 @@ def test_another_site_may_link_to_the_page_but_not_hold_its_feed(outlet):
     assert status_of(outlet.address, Sec_Fetch_Site="same-site") == 403
 
 
-def test_beyond_this_machine_the_feed_needs_the_token(guarded):
+def test_the_demo_needs_the_token_on_any_other_address():
+    with live_page(Address("127.0.0.2", 0), is_demo=True) as page:
+        assert status_of(page.address) == 403
+
+
+def test_even_on_this_machine_the_feed_needs_the_token(guarded):
     page, link = guarded
     token = link.partition("#")[2]
     for host in [str(page.address), f"{socket.gethostname().partition('.')[0]}.local"]:

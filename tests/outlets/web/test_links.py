@@ -7,12 +7,13 @@ from edge_ppg.outlets.web.links import hand_out_link
 EVERYWHERE = Address("0.0.0.0", 8765)
 
 
-def test_a_terminal_is_shown_a_new_token_each_time(monkeypatch, capsys, state_folder):
+def test_a_terminal_is_shown_the_link_and_the_next_run_keeps_its_token(monkeypatch, capsys, state_folder):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    first, second = hand_out_link(EVERYWHERE), hand_out_link(EVERYWHERE)
-    assert first != second
-    assert f"Live page: http://{short_host_name()}.local:8765/#{first}\n" in capsys.readouterr().err
-    assert not state_folder.exists()
+    token = hand_out_link(EVERYWHERE)
+    assert f"Live page: http://{short_host_name()}.local:8765/#{token}\n" in capsys.readouterr().err
+    (path,) = state_folder.iterdir()
+    path.chmod(0o644)
+    assert (hand_out_link(EVERYWHERE), path.stat().st_mode & 0o777) == (token, 0o600)
 
 
 def test_a_log_is_told_only_of_a_private_file_whose_token_lasts_until_it_is_deleted(

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from edge_ppg.io.stream import push_by_second
 from edge_ppg.outlets.outlet import Latest
 from edge_ppg.outlets.web.messages import source_line
 from edge_ppg.reading import Reason
-from tests.outlets.seconds import BAND, BURST_S, second, seconds, simulated
+from tests.outlets.seconds import BAND, BURST_S, frozen, second, seconds, simulated
 
 
 def sent(latest):
@@ -60,6 +61,11 @@ def test_a_stretch_is_marked_only_when_and_where_the_reconstructor_ran(monkeypat
 def test_noise_and_filled_gaps_are_not_drawn(reason):
     line = sent(second(heart_rate_bpm=None, withheld={"heart_rate_bpm": reason}))
     assert (line["wave"], line["doubt"]) == (None, reason.explanation)
+
+
+def test_a_flat_wave_is_not_drawn():
+    latest = second()
+    assert sent(replace(latest, monitor=frozen(latest.monitor, wave=np.zeros(101))))["wave"] is None
 
 
 def test_what_is_switched_off_takes_no_room():

@@ -6,20 +6,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from edge_ppg.errors import InputError
 from edge_ppg.outlets.outlet import LinkState, SourceState
 from edge_ppg.outlets.web.access import Address
 from edge_ppg.outlets.web.live_page import live_page
+from edge_ppg.outlets.web.server import MOST_IN_ONE_BROWSER
 from edge_ppg.reading import Reason
-from tests.cli.command import started
-from tests.outlets.seconds import AWAY, BAND, second, seconds
-from tests.outlets.web.viewers import CHROMIUM, chromium
+from tests.cli.command import ENVIRONMENT, started
+from tests.outlets.mqtt.mosquitto import free_port
+from tests.outlets.seconds import AWAY, BAND, frozen, second, seconds
+from tests.outlets.web.viewers import CHROMIUM, chromium, link_in
 from tests.waiting import TIMEOUT_S, wait_until
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: sudo apt install chromium")
 
+ANY_PORT = Address("127.0.0.1", 0)
 HEART_RATE = '[data-key="heart_rate_bpm"]'
 # How many of the canvas's pixels have one of the style sheet's colours.
 PIXELS_OF = """name => {
@@ -71,6 +76,11 @@ def streaming(outlet, source=BAND, make=second, **changes):
         thread.join()
 
 
+def absent_second(time_s):
+    latest = second(time_s=540 + time_s, heart_rate_bpm=None, withheld={"heart_rate_bpm": Reason.GAP})
+    return replace(latest, monitor=frozen(latest.monitor, raw=latest.monitor.pulse_detail().raw * np.nan))
+
+
 def expect_no_numbers(page, status):
     expect(page.locator(".status")).to_have_text(status)
     expect(page.locator(".number:visible")).to_have_count(0)
@@ -87,8 +97,8 @@ def test_it_draws_the_pulse_and_shows_values_reasons_and_the_link(page, outlet):
     with streaming(outlet, make=lambda time_s: replace(last, reading=reading)):
         page.goto(f"http://{outlet.address}/")
         expect(page.locator(f"{HEART_RATE} .shown")).to_have_text("72 bpm")
-        expect(page.locator('[data-key="spo2_pct"] .reason')).to_contain_text("Give --calibration")
-        expect(page.locator(".facts")).to_have_text("0:57 Connected Battery 87% 0.3% of samples lost")
+        expect(page.locator('[data-key="spo2_pct"] .reason')).to_contain_text("--calibration")
+        expect(page.locator(".facts")).to_have_text("0:57 Connected Battery 87% 0.3% of recent samples lost")
         assert page.locator(f"{HEART_RATE} path").get_attribute("d").count("L") > 40
         for mark in ("pulse", "beat", "forecast", "rebuilt"):
             wait_until(lambda mark=mark: page.evaluate(PIXELS_OF, mark) > 10)
@@ -96,7 +106,7 @@ def test_it_draws_the_pulse_and_shows_values_reasons_and_the_link(page, outlet):
 
 
 def test_numbers_go_when_the_band_goes_when_samples_stall_and_when_the_run_ends(page):
-    with live_page(Address("127.0.0.1", 0)) as outlet:
+    with live_page(ANY_PORT, is_demo=True) as outlet:
         outlet.update(replace(BAND, note="We-Be: not found", link=LinkState(False)))
         page.goto(f"http://{outlet.address}/")
         expect_no_numbers(page, "Waiting")
@@ -105,15 +115,19 @@ def test_numbers_go_when_the_band_goes_when_samples_stall_and_when_the_run_ends(
             expect(page.locator(".number:visible")).to_have_count(8)
         outlet.update(AWAY)
         expect_no_numbers(page, "Band gone")
-        outlet.update(BAND)
-        expect_no_numbers(page, "Waiting")
+        with streaming(outlet, make=absent_second):  # the time away is caught up with once it is back
+            expect(page.locator(".clock")).to_contain_text("10:")
+            expect_no_numbers(page, "Waiting")
         with streaming(outlet):
             expect(page.locator(".status")).to_have_text("Live")
         expect_no_numbers(page, "No data")
         expect(page.locator(".curtain")).to_contain_text("No samples for")
-    expect_no_numbers(page, "Ended")
+    expect_no_numbers(page, "Stopped")
 
-    with live_page(outlet.address) as again, streaming(again, SourceState(0, "a.csv", is_replay=True)):
+    with (
+        live_page(outlet.address, is_demo=True) as again,
+        streaming(again, SourceState(0, "a.csv", is_replay=True)),
+    ):
         expect(page.locator(".status")).to_have_text("Replay")
 
 
@@ -129,6 +143,88 @@ def test_numbers_go_when_the_command_hangs_or_is_killed(page):
         process.kill()
         expect_no_numbers(page, "No connection")
         expect(page.locator("#notice")).to_be_visible()
+
+
+@contextmanager
+def watched_run(page, state_folder, source):
+    environment = ENVIRONMENT | {"STATE_DIRECTORY": str(state_folder)}
+    with started("run", source, "--rate", 50, "--web-address", "0", env=environment) as process:
+        page.goto(link_in(process.stderr.readline()))
+        yield process
+
+
+def test_a_pipe_is_waited_for_and_its_end_is_named(page, state_folder):
+    with watched_run(page, state_folder, "-") as process:
+        expect_no_numbers(page, "Waiting")
+        expect(page.locator(".curtain")).to_have_text("Waiting for samples")
+        process.communicate("1\n2\n" * 100, TIMEOUT_S)
+        expect_no_numbers(page, "Ended")
+        expect(page.locator(".curtain")).to_have_text("The end of the input")
+    assert not list(state_folder.iterdir())
+
+
+def test_a_replay_that_is_stopped_says_so_and_keeps_its_mark(page, state_folder, tmp_path):
+    (tmp_path / "long.csv").write_text("1\n2\n" * 10_000)
+    with watched_run(page, state_folder, tmp_path / "long.csv") as process:
+        expect(page.locator(".status")).to_have_text("Replay")
+        process.send_signal(signal.SIGINT)
+        expect_no_numbers(page, "Replay \N{MIDDLE DOT} Stopped")
+
+
+def test_a_run_that_fails_gives_the_cause(page):
+    with pytest.raises(InputError), live_page(ANY_PORT, is_demo=True) as outlet:
+        page.goto(f"http://{outlet.address}/")
+        expect_no_numbers(page, "Waiting")
+        raise InputError("<b>.csv.gz is cut short")
+    expect_no_numbers(page, "Failed")
+    expect(page.locator(".curtain")).to_have_text("<b>.csv.gz is cut short")
+
+
+def test_the_trace_does_not_run_through_a_message(page, outlet):
+    for latest in seconds()[50:]:
+        outlet.update(BAND, latest)
+    with streaming(outlet, heart_rate_bpm=None, withheld={"heart_rate_bpm": Reason.GAP}):
+        page.goto(f"http://{outlet.address}/")
+        expect(page.locator(".curtain")).to_have_text("Samples were lost")
+        expect(page.locator(".curtain")).to_have_css("background-color", "rgb(255, 255, 255)")
+        assert page.locator(".curtain").bounding_box()["height"] < 60
+
+
+def test_each_led_is_shown_with_what_to_change(page, outlet):
+    highest = second().monitor.pulse_detail().raw.max()
+    with streaming(outlet, replace(BAND, full_scale=highest)):
+        page.goto(f"http://{outlet.address}/")
+        expect(page.locator(".fit tbody th")).to_have_text(["green", "red", "ir"])
+        expect(page.locator(".fit .size").first).to_contain_text("%")
+        expect(page.locator(".fit tbody", has_text="Too bright").locator(".headroom")).to_contain_text(["0%"])
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+    outlet.update(AWAY)
+    expect(page.locator(".fit")).to_be_hidden()
+
+
+def test_a_seventh_window_loads_and_takes_the_place_of_one_that_closes(browser, outlet):
+    with browser.new_context() as context:
+        pages = [context.new_page() for _ in range(7)]
+        for number, page in enumerate(pages):
+            page.goto(f"http://{outlet.address}/")
+            said = "Waiting" if number < MOST_IN_ONE_BROWSER else "Too many pages are open"
+            expect(page.locator("body")).to_contain_text(said)
+        for page in pages[:2]:
+            page.close()
+        expect(pages[-1].locator(".status")).to_have_text("Waiting")
+
+
+def test_a_link_outlasts_a_restart_and_once_revoked_clears_the_page(page, state_folder):
+    address = Address("127.0.0.1", free_port())
+    for title in "First run", "Second run":
+        with live_page(address) as outlet, streaming(outlet, replace(BAND, title=title)):
+            if page.url == "about:blank":
+                page.goto(next(state_folder.iterdir()).read_text())
+            expect(page.locator("h1")).to_have_text(title)
+    next(state_folder.iterdir()).unlink()
+    with live_page(address):
+        expect(page.locator("#notice")).to_contain_text("This link is no longer valid")
+        assert page.locator(".source").count() == 0
 
 
 def test_a_reading_that_was_held_up_on_its_way_is_not_shown_as_current(page, outlet):

@@ -36,7 +36,7 @@ async function read(connection, onOpen, onLine) {
   const token = location.hash.match(/\w+/)?.[0];
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch("feed", { headers, signal: connection.signal });
-  if (!response.ok) return { 403: "refused", 503: "full" }[response.status] ?? "lost";
+  if (!response.ok) return { 403: token ? "refused" : "tokenless", 503: "full" }[response.status] ?? "lost";
 
   let offset_s = null;
   let timely_s = now_s();
@@ -45,12 +45,12 @@ async function read(connection, onOpen, onLine) {
     // The quickest line so far tells how the two clocks stand, so any delay of a later one shows as age.
     offset_s = Math.min((offset_s ?? Infinity) + DRIFT_PER_LINE_S, now_s() - line.at_s);
     line.at_s += offset_s;
-    if (line.ended) return "ended";
     timely_s = Math.max(timely_s, line.at_s);
     if (now_s() - timely_s > LONGEST_LAG_S) break;
     clearTimeout(watchdog);
     watchdog = setTimeout(() => connection.abort(), 1000 * SILENCE_S);
-    if (line.source) onLine(line);
+    onLine(line);
+    if (line.ended) return "ended";
   }
   return "lost";
 }

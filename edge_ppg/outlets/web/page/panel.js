@@ -2,6 +2,7 @@
 
 import { fromTemplate, sentence, setText } from "./elements.js";
 import { now_s } from "./feed.js";
+import { writeFit } from "./fit.js";
 import { Pulse } from "./pulse.js";
 import { Scope } from "./scope.js";
 import { Tile } from "./tile.js";
@@ -17,17 +18,17 @@ export class Panel {
   #tiles = new Map();
   #source = null;
   #second = null;
-  #second_at_s = 0;
+  #samples_at_s = 0;
   #isCurrent = false;
   #isAwaitingSamples = true; // what came before a link broke is not current once it is back
 
   take({ source, second, at_s }) {
     this.#source = source;
     if (source.link?.is_connected === false) this.#isAwaitingSamples = true;
-    else if (second) this.#isAwaitingSamples = false;
+    else if (second?.has_samples) this.#isAwaitingSamples = false;
     if (!second) return;
     this.#second = second;
-    this.#second_at_s = at_s;
+    if (second.has_samples) this.#samples_at_s = at_s;
     this.#pulse.take(second, at_s);
     for (const [key, label, unit, decimals, shown] of second.values) {
       if (!this.#tiles.has(key)) {
@@ -38,15 +39,15 @@ export class Panel {
     }
   }
 
-  /** `closed` is why there is no connection to the run, or null. */
-  write(closed) {
+  /** `closed` is why there is no connection to the run, or null, and `failure` is the cause if it failed. */
+  write(closed, failure) {
     const { element } = this;
-    const { title, note, link } = this.#source;
-    const [state, status, explanation] = this.#state(closed);
+    const { title, note, link, is_replay } = this.#source;
+    const [state, status, explanation] = this.#state(closed, failure);
     this.#isCurrent = state === "live" || state === "replay";
     element.dataset.state = state;
     setText(element, "h1", title);
-    setText(element, ".status", status);
+    setText(element, ".status", is_replay && state !== "replay" ? `Replay · ${status}` : status);
     setText(element, ".curtain", explanation);
     const unforecast = this.#isCurrent && !explanation && this.#second.why_no_forecast;
     setText(element, ".unforecast", unforecast ? `No forecast: ${unforecast}` : "");
@@ -55,14 +56,15 @@ export class Panel {
 
     const known = closed ? null : link;
     const battery = known?.is_connected ? known.battery_pct : null;
-    const lost = known?.lost_pct ?? null;
+    const lost = this.#isCurrent ? (link?.lost_pct ?? null) : null;
     setText(element, ".link", known ? (known.is_connected ? "Connected" : "Not connected") : "");
     setText(element, ".battery", battery === null ? "" : `Battery ${battery}%`)
       .classList.toggle("low", battery <= LOW_BATTERY_PCT);
-    setText(element, ".loss", lost === null ? "" : `${lost.toFixed(1)}% of samples lost`)
+    setText(element, ".loss", lost === null ? "" : `${lost.toFixed(1)}% of recent samples lost`)
       .classList.toggle("low", lost >= HIGH_LOSS_PCT);
 
     this.#tiles.forEach((tile) => tile.write(this.#second.time_s, this.#isCurrent));
+    writeFit(element.querySelector(".fit"), this.#isCurrent ? this.#second.leds : []);
     element.querySelector(".key.rebuilt").hidden = !this.#tiles.has("spo2_ratio");
   }
 
@@ -71,17 +73,19 @@ export class Panel {
   }
 
   /** The state's name for the style sheet, a word for it, and what is written over the waveform. */
-  #state(closed) {
-    const { link, is_replay } = this.#source;
+  #state(closed, failure) {
+    const { link, is_replay, has_run_out } = this.#source;
     const isAway = link?.is_connected === false;
-    const age_s = now_s() - this.#second_at_s;
-    if (closed === "ended") return ["ended", "Ended", "The run has ended"];
+    const age_s = now_s() - this.#samples_at_s;
+    if (closed === "ended" && failure) return ["stopped", "Failed", failure];
+    if (closed === "ended" && has_run_out) return ["ended", "Ended", `The end of the ${is_replay ? "file" : "input"}`];
+    if (closed === "ended") return ["ended", "Stopped", "The run was stopped"];
     if (closed === "paused") return ["waiting", "Connecting", ""];
     if (closed) return ["stopped", "No connection", "No data"];
     if (isAway && this.#second) return ["stopped", "Band gone", "The band is not connected"];
     if (this.#isAwaitingSamples) return ["waiting", "Waiting", isAway ? "Looking for the band" : "Waiting for samples"];
     if (age_s > STALE_AFTER_S) return ["stopped", "No data", `No samples for ${Math.floor(age_s)} s`];
-    const explanation = this.#pulse.isBlank ? sentence(this.#second.doubt) : "";
+    const explanation = this.#pulse.isBlank ? sentence(this.#second.doubt ?? "") : "";
     return is_replay ? ["replay", "Replay", explanation] : ["live", "Live", explanation];
   }
 }
