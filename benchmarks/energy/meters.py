@@ -11,6 +11,8 @@ from benchmarks.latency.machine import ROOT, vcgencmd
 from edge_ppg.errors import EdgePpgError
 
 _RAIL = re.compile(r"(\w+)_([AV]) (?:current|volt)\(\d+\)=(-?[\d.]+)[AV]")
+# The rails miss the regulators' losses. jfikar/RPi5-power fitted this line against a meter on the supply.
+_INPUT_PER_RAIL_W, _UNMETERED_W = 1.145, 0.59
 _INA3221_CHANNELS = (1, 2, 3)
 # Neither divides a second, so samples do not keep meeting the same part of the duty cycle.
 _FILE_POLL_S, _PROCESS_POLL_S = 0.047, 0.23
@@ -61,7 +63,10 @@ def _candidates(root: Path) -> Iterator[Callable[[], Meter]]:
         elif chip == "ina3221":
             yield partial(_triple_shunt, name_file.parent)
     if rail_watts(vcgencmd("pmic_read_adc")):
-        source = "the Pi 5's power chip, summed over its rails, which leave out USB devices, HATs and NVMe"
+        source = (
+            f"the Pi 5's power chip, as {_INPUT_PER_RAIL_W} times its rails plus {_UNMETERED_W} W: a "
+            "published fit to the board's input power, without USB devices, HATs and NVMe"
+        )
         yield partial(Meter, source, _pmic_watts, _PROCESS_POLL_S)
     # A package's zone includes its cores', and intel-rapl-mmio counts the same package again.
     names = sorted(root.glob("sys/class/powercap/intel-rapl:*/name"))
@@ -96,7 +101,7 @@ def _shunt(path: Path) -> str:
 def _pmic_watts() -> float:
     if not (rails := rail_watts(vcgencmd("pmic_read_adc"))):
         raise MeterError("vcgencmd pmic_read_adc stopped answering")
-    return sum(rails.values())
+    return _INPUT_PER_RAIL_W * sum(rails.values()) + _UNMETERED_W
 
 
 class _Rapl:

@@ -10,6 +10,10 @@ from edge_ppg.runtime.quiet import quiet_stderr
 
 COMPILED_FILE = "{}_edgetpu.tflite"
 LIBRARY = {"darwin": "libedgetpu.1.dylib", "win32": "edgetpu.dll"}.get(sys.platform, "libedgetpu.so.1")
+# Google's package is linked against TensorFlow 2.5, and is reported to crash every runtime from 2.12 on.
+INSTALL_ADVICE = (
+    "install the build from feranick/libedgetpu that matches this interpreter, not Google's package"
+)
 
 
 class AcceleratorError(EdgePpgError):
@@ -45,7 +49,7 @@ def delegate() -> Any:
     try:
         return load_delegate(LIBRARY)
     except (OSError, AttributeError) as error:
-        raise AcceleratorError(f"{LIBRARY} cannot be loaded ({error}): install libedgetpu1-std") from None
+        raise AcceleratorError(f"{LIBRARY} cannot be loaded ({error}): {INSTALL_ADVICE}") from None
     except ValueError:
         raise AcceleratorError(
             "no Edge TPU answers: check that it is plugged in, that no other program holds it, and that this "

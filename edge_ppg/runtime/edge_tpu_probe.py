@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.errors import EdgePpgError
-from edge_ppg.runtime.edge_tpu import COMPILED_FILE, LIBRARY, AcceleratorError, delegate
+from edge_ppg.runtime.edge_tpu import COMPILED_FILE, INSTALL_ADVICE, LIBRARY, AcceleratorError, delegate
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.runtime.manifest import read_checked
 
@@ -59,7 +59,7 @@ def _problem_in_child(folder: Path) -> str:
     if has_verdict and (problem.strip() or not child.returncode):
         return problem.strip()
     ending = signal.strsignal(-child.returncode) if child.returncode < 0 else f"status {child.returncode}"
-    return f"{LIBRARY} crashed ({ending}): install a build of it that matches this version of the interpreter"
+    return f"{LIBRARY} crashed ({ending}): {INSTALL_ADVICE}"
 
 
 def _problem(folder: Path) -> str:

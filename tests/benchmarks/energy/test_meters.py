@@ -37,7 +37,7 @@ def test_the_power_chips_rails_are_paired_by_name():
 def test_the_power_chip_is_read_through_vcgencmd_and_never_as_zero(monkeypatch, tmp_path):
     answer_vcgencmd(monkeypatch, tmp_path, PMIC_OUTPUT)
     meter = only_meter(tmp_path)
-    assert meter.watts() == pytest.approx(10.7999, abs=1e-4)
+    assert meter.watts() == pytest.approx(12.956, abs=1e-3)  # at the input, for 10.8 W on the rails
     answer_vcgencmd(monkeypatch, tmp_path, "")
     with pytest.raises(MeterError, match="stopped answering"):
         meter.watts()

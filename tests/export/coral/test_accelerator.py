@@ -76,7 +76,7 @@ def test_a_library_that_hangs_is_given_up_on(library, bundle, monkeypatch):
 @pytest.mark.skipif(find_library("edgetpu") is not None, reason="the real library is installed")
 def test_a_missing_library_and_an_uncompiled_bundle_are_both_named():
     message = refusal(None)
-    assert "install libedgetpu1-std" in message
+    assert "feranick/libedgetpu" in message
     assert "no compiled models" in message
 
 
