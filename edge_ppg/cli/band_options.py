@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from firmware_bridge.radio.options import RadioOptions
 
 LIVE_PREFIX = "ble:"
+LIVE_PREFIXES = (LIVE_PREFIX, "serial:", "lsl:")
 
 profiles_option = click.option(
     "--profile",

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -42,9 +42,17 @@ class BandRun:
         self._summaries: dict[int, Summary] = {}
         self._sources: dict[int, SampleSource] = {}
 
-    def live(self, names: Sequence[str], options: BandOptions) -> None:
+    def live(
+        self,
+        names: Sequence[str],
+        options: BandOptions,
+        rate_hz: float | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
         from edge_ppg.io.bands.live import live_events
 
+        if columns or rate_hz is not None:
+            raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
         targets = [Target(name.removeprefix(LIVE_PREFIX)) for name in names]
         if options.reference is not None:
             targets.append(Target(options.reference.removeprefix(LIVE_PREFIX), Role.REFERENCE))

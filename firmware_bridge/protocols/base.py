@@ -50,7 +50,9 @@ class Frame(NamedTuple):
 Values = dict[str, float | None]
 """Slow measurements, such as `spo2_pct`. None where the device says that it has no valid value."""
 
-Decoder = Callable[[str, bytes, float], Sequence[Frame | Values]]
+Decoded = Sequence[Frame | Values]
+
+Decoder = Callable[[str, bytes, float], Decoded]
 """Takes a characteristic, a packet and its arrival time in seconds. One serves one connection."""
 
 
@@ -106,6 +108,8 @@ class BandProtocol(DeviceProtocol):
     extras: tuple[str, ...] = ()
     """Further columns, after the channels, that are converted but not analysed."""
     counter_modulus: int | None = None
+    full_scale: float | None = None
+    """The highest value that an LED's channel can take, where that is known."""
     calibration: str | None = None
     """The name of the published SpO2 curve that its sensor is known to follow."""
 

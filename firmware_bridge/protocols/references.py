@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from firmware_bridge.events import Role
-from firmware_bridge.protocols.base import BadPacketError, Decoder, DeviceProtocol, Fault, Values, sig_uuid
+from firmware_bridge.protocols.base import (
+    BadPacketError,
+    Decoded,
+    Decoder,
+    DeviceProtocol,
+    Fault,
+    Values,
+    sig_uuid,
+)
 
 _PLX_CONTINUOUS_UUID = sig_uuid(0x2A5F)
 _PLX_SPOT_CHECK_UUID = sig_uuid(0x2A5E)
@@ -14,8 +22,18 @@ _PLX_SPOT_CHECK_UUID = sig_uuid(0x2A5E)
 _UNUSABLE_MEASUREMENT = 0xFE00
 # Malfunction, an inadequate or pulseless signal, or a sensor that is off the finger, broken or unplugged.
 _UNUSABLE_SENSOR = 0b1110_1000_1000_1010
-_BERRYMED_RECORD = re.compile(rb"[\x80-\xff][\x00-\x7f]{4}")
-_BERRYMED_PARTIAL = re.compile(rb"[\x80-\xff][\x00-\x7f]{0,3}\Z")
+_BCI_RECORD = rb"[\x80-\xff][\x00-\x7f]{4}"
+# One record has no check but its five top bits, which any other stream meets all the time. Eight in a row
+# are longer than a frame of BerryMed's other protocol, whose header then breaks the run.
+_BCI_RUN = re.compile(rb"(%b){8}(?:[\x80-\xff][\x00-\x7f]{0,3})?\Z" % _BCI_RECORD)
+_BCI_RUN_BYTES = 44
+_BERRY_HEADER = b"\xff\xaa"
+_BERRY_SIZES = (23, 20)
+_BERRY_NOT_MEASURING = 0b111  # the sensor is off, there is no finger, or no pulse
+_KEPT_BYTES = 3 * max(_BERRY_SIZES)
+_JOINED_WITHIN_S = 2.0
+# In packets that must frame before a value is believed: at first, more for each that does not, and at most.
+_FIRST_DOUBT, _ADDED_DOUBT, _MOST_DOUBT = 2, 3, 12
 
 
 class PlxMeasurement(NamedTuple):
@@ -61,6 +79,8 @@ def decode_plx(packet: bytes, *, spot_check: bool = False) -> PlxMeasurement:
         at += present_size
     if len(packet) < at:
         raise BadPacketError(Fault.TRUNCATED)
+    if flags >> 5 or any(packet[at:]):
+        raise BadPacketError(Fault.MALFORMED)
     measurement_status, sensor_status, amplitude = fields[-3:]
     return PlxMeasurement(
         decode_sfloat(packet[1:3]),
@@ -73,7 +93,7 @@ def decode_plx(packet: bytes, *, spot_check: bool = False) -> PlxMeasurement:
 
 def decode_berrymed(record: bytes) -> BerryMedRecord:
     """One five-byte record of the BCI protocol."""
-    if not _BERRYMED_RECORD.fullmatch(record):
+    if not re.fullmatch(_BCI_RECORD, record):
         raise BadPacketError(Fault.TRUNCATED if len(record) < 5 else Fault.MALFORMED)
     pulse_bpm = (record[2] & 0x40) << 1 | record[3]
     return BerryMedRecord(
@@ -93,6 +113,8 @@ def decode_heart_rate(packet: bytes) -> HeartRateMeasurement:
     intervals = packet[intervals_at:] if flags & 0x10 else b""
     if len(packet) < intervals_at or len(intervals) % 2:
         raise BadPacketError(Fault.TRUNCATED)
+    if flags >> 5 or any(packet[intervals_at + len(intervals) :]):
+        raise BadPacketError(Fault.MALFORMED)
     return HeartRateMeasurement(
         pulse_bpm=int.from_bytes(packet[1:energy_at], "little"),
         has_contact=bool(flags & 0x02) if flags & 0x04 else None,
@@ -109,6 +131,38 @@ def _values(spo2_pct: float | None, pulse_bpm: float | None, *, usable: bool) ->
             "pulse_bpm": pulse_bpm if usable and pulse_bpm and 0 < pulse_bpm <= 300 else None,
         },
     )
+
+
+def _once_framed(decode: Decoder) -> Decoder:
+    """The standard packets have no checksum, so some of another protocol's pass. A run of them does not."""
+    doubt = _FIRST_DOUBT
+
+    def decode_unless_doubted(characteristic: str, packet: bytes, arrival_s: float) -> Decoded:
+        nonlocal doubt
+        try:
+            values = decode(characteristic, packet, arrival_s)
+        except BadPacketError:
+            doubt = min(doubt + _ADDED_DOUBT, _MOST_DOUBT)
+            raise
+        is_believed = doubt <= (
+            _FIRST_DOUBT if characteristic == _PLX_SPOT_CHECK_UUID else 0
+        )  # it comes alone
+        doubt = max(0, doubt - 1)
+        return values if is_believed else ()
+
+    return decode_unless_doubted
+
+
+def _last_berry_frame(stream: bytes) -> tuple[bytes, int] | None:
+    """The last frame that follows straight on another, both with the right sum, and where it ends."""
+    at = len(stream)
+    while (at := stream.rfind(_BERRY_HEADER, 0, at)) > 0:
+        for size in _BERRY_SIZES:
+            if size <= at <= len(stream) - size:
+                frames = stream[at - size : at], stream[at : at + size]
+                if all(f.startswith(_BERRY_HEADER) and sum(f[:-1]) % 256 == f[-1] for f in frames):
+                    return frames[1], at + size
+    return None
 
 
 class _Reference(DeviceProtocol):
@@ -131,11 +185,11 @@ class PulseOximeter(_Reference):
             )
             return _values(found.spo2_pct, found.pulse_bpm, usable=not unusable)
 
-        return decode
+        return _once_framed(decode)
 
 
 class BerryMed(_Reference):
-    """A byte stream in which only the first byte of a record has its top bit set."""
+    """A byte stream in one of two protocols with the same name and UUIDs: BCI records or Berry frames."""
 
     name = "BerryMed"
     advertised_name = "BerryMed"
@@ -143,17 +197,22 @@ class BerryMed(_Reference):
     notify_uuids = ("49535343-1e4d-4bd9-ba61-23c647249616",)
 
     def new_decoder(self) -> Decoder:
-        begun, begun_at_s = b"", 0.0
+        kept, kept_at_s = b"", 0.0
 
         def decode(_: str, packet: bytes, arrival_s: float) -> Sequence[Values]:
-            nonlocal begun, begun_at_s
-            stream = (begun if arrival_s - begun_at_s < 1 else b"") + packet
-            partial = _BERRYMED_PARTIAL.search(stream)
-            begun, begun_at_s = partial[0] if partial else b"", arrival_s
-            if records := _BERRYMED_RECORD.findall(stream):
-                latest = decode_berrymed(records[-1])
+            nonlocal kept, kept_at_s
+            stream = (kept if arrival_s - kept_at_s < _JOINED_WITHIN_S else b"") + packet
+            kept, kept_at_s = stream[-_KEPT_BYTES:], arrival_s
+            if run := _BCI_RUN.search(stream[-_BCI_RUN_BYTES:]):
+                latest = decode_berrymed(run[1])
                 return _values(latest.spo2_pct, latest.pulse_bpm, usable=latest.has_finger)
-            if begun == stream:
+            if found := _last_berry_frame(stream):
+                frame, end = found
+                if end <= len(stream) - len(packet):
+                    return ()  # given already
+                pulse_bpm = None if frame[6] == 255 else frame[6]
+                return _values(frame[4], pulse_bpm, usable=not frame[3] & _BERRY_NOT_MEASURING)
+            if len(stream) < _KEPT_BYTES:
                 return ()
             raise BadPacketError(Fault.MALFORMED)
 
@@ -172,4 +231,4 @@ class HeartRateStrap(_Reference):
             found = decode_heart_rate(packet)
             return _values(None, found.pulse_bpm, usable=found.has_contact is not False)
 
-        return decode
+        return _once_framed(decode)

@@ -49,6 +49,10 @@ class Connection:
         self._last_bad: tuple[Fault, int] | None = None
         self.mtu = 0
 
+    @property
+    def was_dropped(self) -> bool:
+        return self._dropped.is_set()
+
     async def open(self, role: Role) -> DeviceProtocol:
         """Connect, and tell from the device's services what it is. `close` must follow, whatever happens."""
         await self._client.connect()

@@ -1,7 +1,11 @@
 """Keeps one device connected for as long as the run lasts."""
 
 import asyncio
+import shlex
 import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from firmware_bridge.errors import LinkError
 from firmware_bridge.events import Identity, Kind, Role, Target
@@ -18,6 +22,7 @@ from firmware_bridge.text import printable
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 20.0
 _TRIES_AT_START = 3
+_AT_ONCE_S = 3.0
 
 
 class Link:
@@ -60,7 +65,8 @@ class Link:
                 found = await self._find()
                 connection = Connection(found.device, self._options, self._emit, lambda: self._on_data(found))
                 protocol = self._with_leds(await connection.open(self._target.role))
-            await self._stream(connection, protocol, found)
+            with self._hint_to_pair(connection, found):
+                await self._stream(connection, protocol, found)
         finally:
             if connection:
                 self._needs_set_up = not connection.has_data
@@ -68,6 +74,19 @@ class Link:
                 self._emit(Kind.DISCONNECTED, "", b"")
             if not self._proven_address:
                 self._release_claim()
+
+    @contextmanager
+    def _hint_to_pair(self, connection: Connection, found: Sighting) -> Iterator[None]:
+        """Polar's straps, among others, give no reason when they drop a host that is not paired."""
+        start_s = time.monotonic()
+        try:
+            yield
+        except (DroppedError, *RADIO_ERRORS) as error:
+            if found.paired or not connection.was_dropped or time.monotonic() - start_s > _AT_ONCE_S:
+                raise
+            raise DroppedError(
+                f"the link dropped at once; if that goes on, run: edge-ppg pair {shlex.quote(self._name)}"
+            ) from error
 
     async def _find(self) -> Sighting:
         selector = self._proven_address or self._target.selector

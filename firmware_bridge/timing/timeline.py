@@ -125,7 +125,8 @@ class Timeline:
             item = self._todo.popleft()
             arrival_s = item.frame.arrival_s
             if self._held:
-                self._evidence_s += min(arrival_s - self._held[-1].frame.arrival_s, _PAUSE_COUNTS_S)
+                pause_s = arrival_s - self._held[-1].frame.arrival_s
+                self._evidence_s += min(pause_s, max(_PAUSE_COUNTS_S, self._packet_s))
             self._held.append(item)
             self._held_samples += item.lost_before + item.frame.sample_count
             if not self._acquiring:

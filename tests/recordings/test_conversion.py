@@ -60,7 +60,7 @@ def test_another_library_reads_the_edf(recording, band_events, tmp_path):
     assert edf.is_continuous
     assert (edf.startdatetime - datetime(2024, 1, 1, 1)).total_seconds() == pytest.approx(1.25, abs=0.03)
     np.testing.assert_allclose(edf.get_signal("ir").data[:500], rows[:500, 1], atol=0.1)
-    np.testing.assert_allclose(edf.get_signal("reference SpO2").data[1000:3000], 97, atol=0.01)
+    np.testing.assert_allclose(edf.get_signal("reference SpO2").data[1200:3000], 97, atol=0.01)
 
 
 def test_the_table_holds_extras_and_the_reference_even_in_gaps(recording, tmp_path):

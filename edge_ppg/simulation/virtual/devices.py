@@ -140,7 +140,7 @@ class VirtualRing(_CommandedBand):
 
     def write(self, data: bytes) -> list[tuple[str, bytes]]:
         self.running = data[2:4] == b"\x3c\x00"
-        return [(self._UUID("11"), data[:3] + (b"\x01" + bytes(9) if self.running else b"\x04"))]
+        return [(self._UUID("11"), data[:4])]
 
     def notifications(self, from_s: float) -> Iterator[Notification]:
         chunks = self._chunks(from_s, 25, 5, ("green", "red", "ir", *ACCELERATION_CHANNELS))
@@ -151,7 +151,10 @@ class VirtualRing(_CommandedBand):
 
 
 class VirtualPolar(VirtualDevice):
-    """A Verity Sense with the firmware that lists 135 Hz and sends 55."""
+    """A Verity Sense with the firmware that lists 135 Hz and sends 55.
+
+    It sends only full packets: 0.94 s of light or 2.4 s of acceleration, as measured on real ones.
+    """
 
     _UUID = "fb005c8{}-02e7-f387-1cad-8acd2d8df0c8".format
     _SETTINGS: ClassVar = {
@@ -193,11 +196,11 @@ class VirtualPolar(VirtualDevice):
     def notifications(self, from_s: float) -> Iterator[Notification]:
         light = (
             self._frame(1, times_s, np.pad(values, ((0, 0), (0, 1)), constant_values=-640), 3)
-            for times_s, values in self._chunks(from_s, 55, 36, GREEN_CHANNELS)
+            for times_s, values in self._chunks(from_s, 55, 52, GREEN_CHANNELS)
         )
         acceleration = (
             self._frame(2, times_s, values * self._COUNTS_PER_G // 1000, 2)
-            for times_s, values in self._chunks(from_s, 52, 48, ACCELERATION_CHANNELS)
+            for times_s, values in self._chunks(from_s, 52, 125, ACCELERATION_CHANNELS)
         )
         return heapq.merge(light, acceleration)
 

@@ -47,7 +47,8 @@ def test_bad_packets(band, packet, fault):
 
 
 @pytest.mark.parametrize(
-    ("band", "packet"), [(WE_BE, "05020004684ee180"), (WE_BE, "01210001"), (RING, "00013c01" + "00" * 9)]
+    ("band", "packet"),
+    [(WE_BE, "05020004684ee180"), (WE_BE, "01210001"), (RING, "00013c01" + "00" * 9), (RING, "00013c00")],
 )
 def test_replies_are_neither_samples_nor_faults(band, packet):
     assert band.new_decoder()("", bytes.fromhex(packet), 0) == ()

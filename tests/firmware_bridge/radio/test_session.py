@@ -79,3 +79,11 @@ def test_stopping_works_when_bluetoothd_died_during_a_scan(rig):
     thread.start()
     thread.join(30)
     assert not thread.is_alive()
+
+
+def test_an_unpaired_device_that_drops_at_once_gets_a_hint_to_pair(monkeypatch):
+    with virtual_rig([virtual(VirtualBerryMed, drop_after_s=1)]) as rig:
+        monkeypatch.setenv(ADDRESS_VARIABLE, rig.bus_address)
+        with RadioSession(OXIMETER, RadioOptions()) as events:
+            problem = next(event for event in events if event.kind is Kind.PROBLEM)
+    assert b"run: edge-ppg pair BerryMed" in problem.data

@@ -110,9 +110,9 @@ def test_stamps_place_a_loss_and_keep_acceleration_beside_the_light():
     events = events_of(VirtualPolar)
     light = [number for number, index in enumerate(packet_indices(events)) if events[index].data[0] == 1]
     stream, rows = run_stream(without_packets(events, light[30]))
-    assert stream.sampler.samples_lost == 36
-    assert gaps_s(stream, rows) == [pytest.approx((1 + 30 * 36 / 55, 36 / 55), abs=0.06)]
-    assert lag_s(stream, rows, 30, 50, "acc_x") == pytest.approx(lag_s(stream, rows, 30, 50), abs=0.01)
+    assert stream.sampler.samples_lost == 52
+    assert gaps_s(stream, rows) == [pytest.approx((1 + 30 * 52 / 55, 52 / 55), abs=0.06)]
+    assert lag_s(stream, rows, 32, 50, "acc_x") == pytest.approx(lag_s(stream, rows, 32, 50), abs=0.01)
 
 
 def test_time_goes_on_while_the_band_is_away():

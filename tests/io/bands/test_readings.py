@@ -98,5 +98,5 @@ def test_a_reference_is_on_the_same_clock_and_never_stale(device_type):
     events = merged(events_of(connected_s=[(1, 40)]), events_of(device_type, [(10.5, 25)], index=1))
     lines = lines_of(events, [*BAND, Target("oximeter", Role.REFERENCE)])
     assert column(lines, "reference_spo2_pct")[:9] == [None] * 9
-    assert column(lines, "reference_spo2_pct")[9:24] == [97] * 15
+    assert column(lines, "reference_spo2_pct")[11:24] == [97] * 13  # once three packets have framed
     assert set(column(lines, "reference_pulse_bpm")[27:]) == {None}
