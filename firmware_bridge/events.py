@@ -24,6 +24,8 @@ class Kind(StrEnum):
     """A line for the user, in UTF-8."""
     PROBLEM = "problem"
     """Likewise, about something that is wrong."""
+    CALIBRATION = "calibration"
+    """The SpO2 curve that the run was given: a published one's name, or the text of a calibration file."""
 
     @property
     def is_frequent(self) -> bool:

@@ -50,7 +50,11 @@ def stoppable() -> Iterator[None]:
     finally:
         # Outputs flush as they go, so anything still buffered met a full disk or a closed or stalled pipe.
         # Python would try it again at exit, and hang or print a second error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
+
+
+def discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _stop(signal_number: int, frame: FrameType | None) -> None:

@@ -1,12 +1,16 @@
 """Chooses where the readings of `edge-ppg run` go."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stderr
+from pathlib import Path
+from typing import TypeVar
 
 import click
 
+from edge_ppg.cli.exits import discard_output
 from edge_ppg.cli.sources import NamedSource
 from edge_ppg.monitor import Monitor
 from edge_ppg.outlets.summary import Summary
@@ -15,8 +19,11 @@ from edge_ppg.reading import Reading
 from edge_ppg.wording import clock_time
 
 Show = Callable[[Reading], None]
+T = TypeVar("T")
 
 _PROGRESS_DELAY_S = 0.5  # a short file is done before a bar could be read
+
+log = logging.getLogger(__name__)
 
 
 def open_output(
@@ -38,6 +45,30 @@ def open_output(
 
 def wants_view(format_name: str | None) -> bool:
     return format_name is None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+@contextmanager
+def outlasting_output(show: Callable[[T], None], recording: Path) -> Iterator[Callable[[T], None]]:
+    """Keeps a run that records going when its standard output fails. The failure is raised at the end."""
+    failure: OSError | None = None
+
+    def show_while_possible(taken: T) -> None:
+        nonlocal failure
+        if not failure:
+            try:
+                show(taken)
+            except OSError as error:
+                failure = error
+                discard_output()
+                log.warning(f"cannot write the readings ({error.strerror}); recording to {recording} goes on")
+
+    try:
+        yield show_while_possible
+    finally:
+        if failure and not isinstance(failure, BrokenPipeError):
+            raise OSError(
+                failure.errno, f"{failure.strerror}; the recording has the readings", "standard output"
+            )
 
 
 @contextmanager
@@ -64,9 +95,7 @@ def _view(source: NamedSource, monitor: Monitor, summary: Summary, *, is_live: b
         if is_live:
             panel = SourcePanel(source.title)
             with live_view(console, panel):
-                yield lambda reading: panel.update(
-                    reading, monitor.pulse_trace(), source.caption_at(reading.time_s)
-                )
+                yield lambda reading: panel.take(reading, monitor, source.caption_at(reading.time_s))
         else:
             with progress(source.samples.fraction_read, source.limit_s) as advance:
                 yield advance

@@ -11,7 +11,7 @@ import click
 
 from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, radio_options, replay_profile
 from edge_ppg.cli.exits import Stopped
-from edge_ppg.cli.outputs import progress, wants_view
+from edge_ppg.cli.outputs import outlasting_output, progress, wants_view
 from edge_ppg.errors import InputError
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.readings import BandReading, band_readings
@@ -66,8 +66,11 @@ class BandRun:
             acquire_notify=options.acquire_notify,
         )
         devices = Devices(targets)
-        with suppress(Stopped), live_events(devices, radio, options.record) as events:
-            self._run(devices, events)
+        with (
+            suppress(Stopped),
+            live_events(devices, radio, options.record, self._monitoring.calibration) as events,
+        ):
+            self._run(devices, events, record=options.record)
         for device, stream in enumerate(devices.streams):
             if stream.packets:
                 log.info(describe_totals(devices, device))
@@ -85,6 +88,7 @@ class BandRun:
         events: Iterable[Event],
         replayed: Path | None = None,
         fraction_read: Callable[[], float] | None = None,
+        record: Path | None = None,
     ) -> None:
         sharing = BandSharing(self._outlets, devices, replayed) if self._outlets else None
         if sharing:
@@ -100,6 +104,8 @@ class BandRun:
                 advance = stack.enter_context(
                     progress(fraction_read, self._limit_s, wanted=not sys.stdout.isatty())
                 )
+            if record:
+                show = stack.enter_context(outlasting_output(show, record))
             for taken in band_readings(devices, events, self._monitoring, self._limit_s):
                 self._add_to_summary(taken)
                 if sharing:
@@ -128,9 +134,12 @@ class BandRun:
         panels = {device: SourcePanel(devices.name(device), len(devices.bands)) for device in devices.bands}
 
         def show(taken: BandReading) -> None:
-            caption = describe_state(devices.streams[taken.device], taken.context)
+            stream = devices.streams[taken.device]
+            full_scale = stream.sampler.protocol.full_scale if stream.sampler else None
             panels[taken.device].title = devices.name(taken.device)
-            panels[taken.device].update(taken.reading, taken.monitor.pulse_trace(), caption)
+            panels[taken.device].take(
+                taken.reading, taken.monitor, describe_state(stream, taken.context), full_scale
+            )
 
         try:
             with live_view(console, *panels.values()) if is_live else nullcontext():

@@ -22,10 +22,12 @@ def describe_state(stream: DeviceStream, context: Mapping[str, Any]) -> str:
 
 
 def describe_reference(context: Mapping[str, Any]) -> str:
-    """Empty if a reading came with no reference values."""
+    """Empty if the run has no reference."""
+    if REFERENCE_FIELDS[0] not in context:
+        return ""
     spo2_pct, pulse_bpm = map(context.get, REFERENCE_FIELDS)
     shown = [f"{value:.0f}{unit}" for value, unit in ((spo2_pct, "%"), (pulse_bpm, " bpm")) if value]
-    return f"reference {' '.join(shown)}" if shown else ""
+    return f"reference {' '.join(shown)}" if shown else "no values from the reference"
 
 
 def lost_pct(stream: DeviceStream) -> float | None:

@@ -25,13 +25,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How to read a path. `rate_hz` and `columns` are for samples; `profile` and `band` for recordings."""
+    """How to read a path. `profile` and `band` are for recordings; `limit_s` is for any file."""
 
     rate_hz: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     profile: Path | None = None
     band: str | None = None
     limit_s: int | None = None
+    acceleration: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Replay:
     readings: Iterator[BandReading]
     fraction_read: Callable[[], float] | None
     band_name: Callable[[int], str] = lambda _device: ""
+    reference_name: Callable[[], str] = lambda: ""
 
 
 def replay_samples(title: str, source: SampleSource, monitor: Monitor, limit_s: int | None = None) -> Replay:
@@ -54,7 +56,7 @@ def replay_file(
 ) -> Iterator[Replay]:
     """With `one_band`, a recording of several is refused unless the options choose among them."""
     if not is_recording(path):
-        source = open_file(path, options.rate_hz, options.columns)
+        source = open_file(path, options.rate_hz, options.columns, options.acceleration)
         monitor = monitoring.new_monitor(source.rate_hz, source.channels)
         yield replay_samples(path.name, source, monitor, options.limit_s)
         return
@@ -69,7 +71,12 @@ def replay_file(
             events = (e for e in events if e.device not in others or e.kind is not Kind.PACKET)
         complaint = too_short(path.name, is_recording=True)
         readings = _at_least_one(band_readings(devices, events, monitoring, options.limit_s), complaint)
-        yield Replay(_naming_silent_bands(readings, wanted, devices), recording.fraction_read, devices.name)
+        yield Replay(
+            _naming_silent_bands(readings, wanted, devices),
+            recording.fraction_read,
+            devices.name,
+            devices.reference_name,
+        )
 
 
 def _at_least_one(readings: Iterator[BandReading], complaint: str) -> Iterator[BandReading]:

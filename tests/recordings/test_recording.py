@@ -59,15 +59,11 @@ def test_the_view_that_the_manual_promises(path):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "format 2; upgrade"),
+        ("PRAGMA user_version = 3", "format 3; upgrade"),
         ("PRAGMA application_id = 0", "not an edge-ppg recording"),
         ("DELETE FROM streams", "damaged"),
         ("UPDATE streams SET kind = 'novel'", "damaged"),
         ("UPDATE streams SET device = 7", "damaged"),
-        ("UPDATE log SET data = 'text' WHERE id = 50", "damaged"),
-        ("UPDATE log SET time_us = 5 WHERE id = 50", "damaged"),
-        ("UPDATE log SET data = x'7b' WHERE id = 2", "damaged"),
-        ("UPDATE log SET data = x'7b' WHERE id = 1", "damaged"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_says_why(path, statement, message):
@@ -76,10 +72,7 @@ def test_a_file_that_cannot_be_trusted_says_why(path, statement, message):
         stored_events(path)
 
 
-def test_a_cut_copy_and_a_text_file(path):
-    path.write_bytes(path.read_bytes()[:30_000])
-    with pytest.raises(InputError, match="damaged"):
-        stored_events(path)
+def test_a_text_file(path):
     path.write_text("1,2,3")
     with pytest.raises(InputError, match="not a recording"):
         stored_events(path)

@@ -46,7 +46,9 @@ async def read_band(
         2, "edge-ppg"
     )  # one may be waiting for a reading while the other disconnects
     try:
-        events = link.enter_context(live_events(devices, radio, Path(record) if record else None))
+        events = link.enter_context(
+            live_events(devices, radio, Path(record) if record else None, monitoring.calibration)
+        )
         readings = band_readings(devices, events, monitoring)
         while taken := await loop.run_in_executor(threads, lambda: next(readings, None)):
             yield taken.reading

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_ppg.calibration.stored import Calibration
 from edge_ppg.errors import InputError
+from edge_ppg.io.bands.calibrations import recorded_calibration
 from firmware_bridge.events import Event, Kind, Role, Target
 from firmware_bridge.protocols.base import BandProtocol
 from firmware_bridge.stream import DeviceStream
@@ -38,6 +40,8 @@ class Devices:
         self.bands = [device for device, target in enumerate(targets) if target.role is Role.BAND]
         self.has_reference = len(self.bands) < len(targets)
         self.streams = [DeviceStream(profile) for _ in targets]
+        self.calibration: Calibration | None = None
+        """That of the run which made the recording."""
         self._profile = profile
         self._zero_utc: datetime | None = None
         self._reference: deque[tuple[float, float | None, float | None]] = deque(
@@ -49,6 +53,8 @@ class Devices:
         for event in events:
             if event.kind is Kind.CLOCK:
                 self._zero_utc = _EPOCH + timedelta(microseconds=int(event.data))
+            elif event.kind is Kind.CALIBRATION:
+                self.calibration = recorded_calibration(event)
             elif blocks := self.streams[event.device].feed(event):
                 yield from self._as_rows(event.device, blocks)
             elif self.has_reference and event.device not in self.bands:
@@ -79,6 +85,12 @@ class Devices:
     def name(self, device: int) -> str:
         identity = self.streams[device].identity
         return printable(identity.name if identity else self.targets[device].selector)
+
+    def reference_name(self) -> str:
+        """Empty if there is no reference."""
+        return next(
+            (self.name(device) for device in range(len(self.targets)) if device not in self.bands), ""
+        )
 
     def _as_rows(self, device: int, blocks: Iterable[np.ndarray]) -> Iterator[Rows]:
         sampler = self.streams[device].sampler

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from edge_ppg.calibration.stored import CalibrationChoice, open_calibration
+from edge_ppg.io.bands.calibrations import calibration_event
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.recordings.recorder import Recorder
 from firmware_bridge.events import Event, Kind
@@ -18,13 +20,15 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def live_events(
-    devices: Devices, options: RadioOptions, record: Path | None = None
+    devices: Devices, options: RadioOptions, record: Path | None = None, calibration: CalibrationChoice = None
 ) -> Iterator[Iterator[Event]]:
     """Events for as long as they are read. What happens to the links is logged."""
     with ExitStack() as stack:
         recorder = stack.enter_context(Recorder(record, devices.targets)) if record else None
         if recorder and recorder.path != record:
             _log.info(f"recording to {recorder.path}")
+        if recorder and (curve := open_calibration(calibration)):
+            recorder.add(calibration_event(curve))
         session = RadioSession(devices.targets, options, recorder.add if recorder else None, devices.due_s)
         yield _logging_notices(stack.enter_context(session))
 

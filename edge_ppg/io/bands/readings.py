@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from edge_ppg.io.bands.calibrations import calibration_for
 from edge_ppg.io.bands.devices import REFERENCE_FIELDS, Devices
 from edge_ppg.io.monitor_options import MonitorOptions
 from edge_ppg.io.stream import push_by_second
@@ -42,7 +43,11 @@ def band_readings(
         if device not in unfinished:
             continue
         if device not in monitors:
-            monitors[device] = monitoring.new_monitor(grid.rate_hz, protocol.channels, protocol.calibration)
+            choices = (monitoring.calibration, devices.calibration)
+            calibration = calibration_for(protocol, devices.name(device), choices)
+            monitors[device] = replace(monitoring, calibration=calibration).new_monitor(
+                grid.rate_hz, protocol.channels
+            )
         for reading in push_by_second(monitors[device], samples[:, : len(protocol.channels)]):
             time_s = grid.origin_s + reading.time_s
             timed = replace(reading, time_utc=devices.utc_at(time_s))
