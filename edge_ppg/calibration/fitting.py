@@ -1,7 +1,7 @@
-"""Finds the reference's lag, fits a sensor's curve, and cross-validates it."""
+"""Fits a sensor's curve, and cross-validates it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,25 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_ppg.calibration.curve import Curve
-from edge_ppg.calibration.labelled import Labelled
+from edge_ppg.calibration.labelled import SPO2_WINDOW_S, Labelled
+from edge_ppg.calibration.lag import LEAST_CORRELATION
+from edge_ppg.calibration.pairing import Pair, pair, usual_spo2_lag_s
+from edge_ppg.calibration.reference import RATE, SPO2
+from edge_ppg.calibration.sessions import Sessions
 from edge_ppg.calibration.stored import Calibration
-from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S
 from edge_ppg.errors import InputError
-from edge_ppg.fields import OPTIONAL_OUTPUTS
-from edge_ppg.monitor import Monitor
+from edge_ppg.io.monitor_options import MonitorOptions
 from edge_ppg.reading import Reason
 
 NARROWEST_RANGE_PCT = 8.0
 _QUADRATIC_RANGE_PCT = 15.0
 _LEAST_WINDOWS = 100
 _EDGE_WINDOWS = 10  # a range ends where this many windows lie beyond it, so that no blip widens it
-_LEAST_CORRELATION = 0.7
-_LAGS_S = range(-30, 61)
-_CLEAR_LAG = 1.25  # how much worse the fit must be at some earlier and at some later lag
 _TIME_BLOCKS = 5
 _BIN_PCT = 2
 _LIMIT_SDS = 1.96
-_PUSHED_ROWS = 8192  # a whole night at once would hold its readings and a copy of its samples
 
 
 class Paired(NamedTuple):
@@ -59,8 +57,7 @@ class Agreement(NamedTuple):
     @property
     def lines(self) -> tuple[float, float, float]:
         """The lower 95% limit of agreement, the bias, and the upper limit."""
-        bias, reach = float(self.differences.mean()), _LIMIT_SDS * float(self.differences.std())
-        return bias - reach, bias, bias + reach
+        return bias_within_limits(self.differences)
 
     @property
     def rms_error(self) -> float:
@@ -78,51 +75,38 @@ class Agreement(NamedTuple):
         }
 
 
-def pair_with_reference(recordings: Iterable[Labelled], bundle: Path | None = None) -> list[Paired]:
+def bias_within_limits(differences: np.ndarray) -> tuple[float, float, float]:
+    """Bland and Altman's three lines, from the lowest."""
+    bias, reach = float(differences.mean()), _LIMIT_SDS * float(differences.std())
+    return bias - reach, bias, bias + reach
+
+
+def pair_with_reference(sessions: Sessions, bundle: Path | None = None) -> list[Paired]:
     """A recording that does not show its lag takes the median of those that do, or none."""
-    found, reasons = [], Counter[Reason]()
-    for recording in recordings:
-        each_second = list(_ratios_or_reasons(recording, bundle))
-        reasons.update(value for value in each_second if isinstance(value, Reason))
-        windows = each_second[SPO2_WINDOW_S - 1 : len(recording.spo2_pct)]
-        ratios = np.array([np.nan if isinstance(value, Reason) else value for value in windows], float)
-        found.append(Paired(recording, ratios, find_lag_s(ratios, recording.window_means())))
-    shown_s = sum(int(np.isfinite(paired.ratios).sum()) for paired in found)
+    pairs, monitoring = [], MonitorOptions(bundle)
+    for session in sessions.read((SPO2, RATE)):
+        if not {"red", "ir"} <= set(session.channels):
+            raise InputError(f"{session.name} has {', '.join(session.channels)}; SpO2 needs red and ir")
+        if not len(session.reference.spo2_pct):
+            raise InputError(f"{session.name} has no reference SpO2; give --reference, or name its --column")
+        pairs.append(pair(session, monitoring))
+    reasons = sum((found.withheld["spo2_ratio"] for found in pairs), Counter[Reason]())
+    shown_s = sum(int(np.isfinite(found.readings["spo2_ratio"]).sum()) for found in pairs)
     if shown_s < min(_LEAST_WINDOWS, reasons.total()):
         raise InputError(f"only {shown_s} s have a red/IR ratio: {reasons.most_common(1)[0][0].explanation}")
-    usual_s = round(np.median([paired.lag_s for paired in found if paired.lag_s is not None] or [0]))
-
-    def moved(paired: Paired) -> Paired:
-        spo2_pct = _earlier(paired.recording.spo2_pct, usual_s if paired.lag_s is None else paired.lag_s)
-        return paired._replace(recording=paired.recording._replace(spo2_pct=spo2_pct))
-
-    return [moved(paired) for paired in found]
+    usual_s = usual_spo2_lag_s([found.spo2_lag_s for found in pairs])
+    return [_labelled(found, usual_s) for found in pairs]
 
 
-def _ratios_or_reasons(recording: Labelled, bundle: Path | None) -> Iterator[float | Reason]:
-    others = [name for name in OPTIONAL_OUTPUTS if name != "spo2"]
-    monitor = Monitor(recording.rate_hz, recording.channels, bundle, without=others)
-    for start in range(0, len(recording.samples), _PUSHED_ROWS):
-        for reading in monitor.push(recording.samples[start : start + _PUSHED_ROWS]):
-            yield reading.withheld["spo2_ratio"] if reading.spo2_ratio is None else reading.spo2_ratio
-
-
-def find_lag_s(ratios: np.ndarray, reference_pct: np.ndarray) -> int | None:
-    """The lag at which a curve fits best. None for a level or steadily falling reference, which fits any."""
-    misfits = np.full(len(_LAGS_S), np.nan)
-    for index, lag_s in enumerate(_LAGS_S):
-        moved = _earlier(reference_pct, lag_s)
-        both = np.isfinite(ratios + moved)
-        if both.sum() >= _LEAST_WINDOWS // 2 and np.ptp(moved[both]) >= _BIN_PCT:
-            powers = np.vander(ratios[both], 3)
-            errors = powers @ np.linalg.lstsq(powers, moved[both], rcond=None)[0] - moved[both]
-            misfits[index] = errors.var() / moved[both].var()
-    if np.isnan(misfits).all():
-        return None
-    best = int(np.nanargmin(misfits))
-    is_worse = misfits > _CLEAR_LAG * misfits[best] + 1e-3
-    is_clear = misfits[best] < 1 - _LEAST_CORRELATION**2 and is_worse[:best].any() and is_worse[best:].any()
-    return _LAGS_S[best] if is_clear else None
+def _labelled(found: Pair, usual_lag_s: int) -> Paired:
+    session, lag_s = found.session, found.whole_spo2_lag_s
+    spo2_pct = found.reference_spo2_pct(usual_lag_s if found.spo2_lag_s is None else found.spo2_lag_s)
+    band_kind = session.protocol.name if session.protocol else None
+    recording = Labelled(
+        session.person, session.rate_hz, session.channels, session.samples, spo2_pct, band_kind
+    )
+    ratios = found.readings["spo2_ratio"][SPO2_WINDOW_S - 1 :]
+    return Paired(recording, ratios, None if lag_s is None else round(lag_s))
 
 
 def calibrate(pairs: Sequence[Paired]) -> tuple[Calibration, Agreement]:
@@ -169,7 +153,7 @@ def fit_calibration(ratios: np.ndarray, reference_pct: np.ndarray) -> Calibratio
         )
     correlation = np.corrcoef(ratios, reference_pct)[0, 1] if np.ptp(ratios) else 0.0
     calibration = _fit(ratios, reference_pct)
-    if correlation > -_LEAST_CORRELATION or not calibration.falls_throughout:
+    if correlation > -LEAST_CORRELATION or not calibration.falls_throughout:
         doubt = "are red and infrared swapped?" if correlation > 0.5 else "are they from one person and time?"
         raise InputError(f"the ratio does not rise as the reference falls (r = {correlation:.2f}); {doubt}")
     return calibration
@@ -194,8 +178,3 @@ def _fit(ratios: np.ndarray, reference_pct: np.ndarray) -> Calibration:
         if calibration.falls_throughout:
             break
     return calibration
-
-
-def _earlier(values: np.ndarray, lag_s: int) -> np.ndarray:
-    padded = np.pad(values, abs(lag_s), constant_values=np.nan)
-    return padded[abs(lag_s) + lag_s :][: len(values)]

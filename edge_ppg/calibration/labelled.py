@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S
+RATE_WINDOW_S, SPO2_WINDOW_S, HRV_WINDOW_S = 8, 10, 60
+"""What a reading covers, and so what its reference must cover."""
 
 
 class Labelled(NamedTuple):
@@ -23,8 +24,18 @@ class Labelled(NamedTuple):
         return window_means(self.spo2_pct)
 
 
-def window_means(per_second: np.ndarray) -> np.ndarray:
-    """The mean of every ten seconds in a row."""
-    return np.convolve(per_second, np.full(SPO2_WINDOW_S, 1 / SPO2_WINDOW_S))[
-        SPO2_WINDOW_S - 1 : len(per_second)
-    ]
+def window_means(per_second: np.ndarray, window_s: int = SPO2_WINDOW_S) -> np.ndarray:
+    """The mean of every `window_s` seconds in a row."""
+    return trailing_means(per_second, window_s)[window_s - 1 :]
+
+
+def trailing_means(per_second: np.ndarray, window_s: int) -> np.ndarray:
+    """Likewise, but one for each second, as readings are: NaN until the first window is full."""
+    padded = np.r_[np.full(window_s, np.nan), per_second]
+    return np.convolve(padded, np.full(window_s, 1 / window_s), "valid")[1:]
+
+
+def earlier(per_second: np.ndarray, lag_s: int) -> np.ndarray:
+    """Moved back by a lag, with NaN where that leaves nothing."""
+    padded = np.pad(per_second, abs(lag_s), constant_values=np.nan)
+    return padded[abs(lag_s) + lag_s :][: len(per_second)]

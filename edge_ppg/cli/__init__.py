@@ -17,6 +17,7 @@ from edge_ppg.cli.report import report
 from edge_ppg.cli.run import run
 from edge_ppg.cli.start import show_warnings
 from edge_ppg.cli.train import train
+from edge_ppg.cli.validate import validate
 from edge_ppg.cli.virtual_band import virtual_band
 
 
@@ -28,7 +29,20 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, report, embed, scan, pair, inspect, convert, virtual_band, calibrate, cohort, train],
+    commands=[
+        run,
+        report,
+        embed,
+        scan,
+        pair,
+        inspect,
+        convert,
+        virtual_band,
+        calibrate,
+        validate,
+        cohort,
+        train,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="edge-ppg", message="%(package)s %(version)s")

@@ -39,18 +39,13 @@ def calibrate(out: Path, plot: Path | None, bundle: Path | None, **session_value
       edge-ppg calibrate log.csv --reference oximeter.csv
     """
     use_one_blas_thread()
-    from tqdm import tqdm
-
     from edge_ppg.calibration import bland_altman, fitting
     from edge_ppg.calibration.sessions import Sessions
     from edge_ppg.private_files import create_private
 
     _check_outputs(out, plot)
     sessions = Sessions(**session_values)
-    counted = tqdm(
-        sessions, total=len(sessions.paths), unit="recording", delay=0.5, leave=False, disable=None
-    )
-    pairs = fitting.pair_with_reference(counted, bundle)
+    pairs = fitting.pair_with_reference(sessions, bundle)
     calibration, agreement = fitting.calibrate(pairs)
     evidence = agreement.evidence() | {"lags_s": [paired.lag_s for paired in pairs]}
     with create_private(out) as file:

@@ -1,4 +1,4 @@
-"""The options that say how recordings and their reference oximeter are read."""
+"""The options that say how recordings and their references are read."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from edge_ppg.cli.file_options import parse_columns
+from edge_ppg.cli.file_options import acceleration_option, parse_columns
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE = click.Path(exists=True, path_type=Path)
 
 
 def session_options(*, required: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -26,8 +26,8 @@ def session_options(*, required: bool) -> Callable[[Callable[..., Any]], Callabl
             "references",
             multiple=True,
             type=_FILE,
-            metavar="CSV",
-            help="A table of times and SpO2 values; repeat for each recording, in order.",
+            metavar="FILE",
+            help="The oximeter's, strap's or ECG's own file; repeat for each recording, in order.",
         ),
         click.option(
             "--offset",
@@ -37,7 +37,11 @@ def session_options(*, required: bool) -> Callable[[Callable[..., Any]], Callabl
             metavar="SECONDS",
             help="How long after its recording's start a table's first row was, in place of their clocks.",
         ),
-        click.option("--column", metavar="NAME", help="The name or number of the column of reference SpO2."),
+        click.option(
+            "--column",
+            metavar="KIND=NAME",
+            help="The reference's column, by name or number. KIND is rate, rr, ecg or spo2.",
+        ),
         click.option("--band", metavar="WHICH", help="One band of a recording that has several."),
         click.option("--rate", "rate_hz", type=float, metavar="HZ", help="As for 'edge-ppg run'."),
         click.option(
@@ -48,6 +52,7 @@ def session_options(*, required: bool) -> Callable[[Callable[..., Any]], Callabl
             metavar="NAME=COLUMN",
             help="Likewise.",
         ),
+        acceleration_option,
     ]
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,8 +3,9 @@ import pytest
 
 from edge_ppg import InputError
 from edge_ppg.calibration.curve import Curve
-from edge_ppg.calibration.fitting import Paired, calibrate, find_lag_s, fit_calibration
+from edge_ppg.calibration.fitting import Paired, calibrate, fit_calibration
 from edge_ppg.calibration.labelled import Labelled, window_means
+from edge_ppg.calibration.lag import find_spo2_lag_s
 
 SENSOR = Curve(-8.0, -14.0, 108.0)
 TIME_S = np.arange(400)
@@ -17,13 +18,13 @@ def dips_pct(depth, time_s=TIME_S):
 
 @pytest.mark.parametrize("lag_s", [-12, 0, 25])
 def test_the_lag_is_found(lag_s):
-    found_s = find_lag_s(SENSOR.ratio(dips_pct(12)) + NOISE, dips_pct(12, TIME_S - lag_s))
+    found_s = find_spo2_lag_s(SENSOR.ratio(dips_pct(12)) + NOISE, dips_pct(12, TIME_S - lag_s))
     assert found_s == pytest.approx(lag_s, abs=1)
 
 
 @pytest.mark.parametrize("course_pct", [np.full(400, 97.0), 98 - TIME_S / 25])
 def test_no_lag_is_claimed_where_none_shows(course_pct):
-    assert find_lag_s(SENSOR.ratio(course_pct) + NOISE, np.round(course_pct)) is None
+    assert find_spo2_lag_s(SENSOR.ratio(course_pct) + NOISE, np.round(course_pct)) is None
 
 
 @pytest.mark.parametrize(("depth", "is_bent"), [(25, True), (10, False)])

@@ -1,5 +1,5 @@
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -15,17 +15,16 @@ ROWS = [(10, 98), (20, 96), (30, 94), (40, 92), (50, 90)]
 @pytest.fixture
 def two_hours_east(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setenv("TZ", "EET-2")
+        patch.setenv("TZ", "EET-2EEST,M3.5.0/3,M10.5.0/4")
         time.tzset()
         yield
     time.tzset()
 
 
-def read(tmp_path, text, column=None):
+def read(tmp_path, text, column=None, start_utc=START, count=60):
     (tmp_path / "reference.csv").write_text(text)
-    table = ReferenceTable(tmp_path / "reference.csv")
-    series = table.spo2_pct(column)
-    return each_second(series, table.start_s(series[0, 0], START), 60)
+    table = ReferenceTable(tmp_path / "reference.csv", start_utc=start_utc)
+    return each_second(table.spo2_pct(column), 0, count)
 
 
 @pytest.mark.parametrize(
@@ -62,3 +61,51 @@ def test_an_unknown_column_must_be_named(tmp_path):
     with pytest.raises(InputError, match="--column"):
         read(tmp_path, text)
     assert np.nanmax(read(tmp_path, text, "b")) == pytest.approx(97.9)
+
+
+def days_since_1900(local):
+    return f"{(local.replace(tzinfo=None) - datetime(1899, 12, 30)).total_seconds() / 86400:.8f}"
+
+
+STAMPS = {
+    "iso": "{:%Y-%m-%d %H:%M:%S}".format,
+    "day first": "{:%d/%m/%Y %H:%M:%S}".format,
+    "month first": "{:%m/%d/%Y %I:%M:%S %p}".format,
+    "zone, day first": "{:%d.%m.%Y %H:%M:%S%z}".format,
+    "spreadsheet": days_since_1900,
+    "unix": lambda local: f"{local.timestamp():.0f}",
+}
+
+
+@pytest.mark.parametrize("is_newest_first", [False, True])
+@pytest.mark.parametrize("stamp", STAMPS.values(), ids=STAMPS)
+def test_a_table_of_several_days_pairs_by_date(tmp_path, two_hours_east, stamp, is_newest_first):
+    first = datetime(2024, 3, 4, 20, tzinfo=UTC)
+    rows = [
+        f"{stamp((first + timedelta(days=day, seconds=t)).astimezone())},{90 + day}"
+        for day in range(4)
+        for t in range(0, 120, 4)
+    ]
+    text = "\n".join(["Time,SpO2", *(rows[::-1] if is_newest_first else rows)])
+    for day in range(4):
+        assert read(tmp_path, text, start_utc=first + timedelta(days=day, seconds=9)) == pytest.approx(
+            90 + day
+        )
+    assert np.isnan(read(tmp_path, text, start_utc=first + timedelta(days=5))).all()
+
+
+@pytest.mark.parametrize("day", [(3, 31), (10, 27)])
+def test_a_change_of_the_clocks_leaves_no_seam(tmp_path, two_hours_east, day):
+    start_utc = datetime(2024, *day, tzinfo=UTC) - timedelta(hours=1)
+    times_s = range(0, 14_440, 20)
+    rows = (
+        f"{STAMPS['iso']((start_utc + timedelta(seconds=t)).astimezone())},{80 + t / 1000}" for t in times_s
+    )
+    values = read(tmp_path, "\n".join(["Time,SpO2", *rows]), start_utc=start_utc, count=14_400)
+    assert values == pytest.approx(80 + np.arange(14_400) / 1000, abs=0.01)
+
+
+def test_one_day_with_an_unset_date_pairs_by_its_time_of_day(tmp_path, two_hours_east, caplog):
+    text = "\n".join(["Time,SpO2", *(f"2000-01-01 14:00:{t},{v}" for t, v in ROWS)])
+    assert read(tmp_path, text)[10] == pytest.approx(97.9)
+    assert "is not dated 2024-01-01" in caplog.text

@@ -1,0 +1,1 @@
+"""How well a band agrees with a reference device."""
