@@ -12,9 +12,9 @@ import numpy as np
 from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks, nan_if_unusable
+from edge_ppg.io.files.cadence import measure_cadence
 from edge_ppg.io.files.columns import ONLY, TIME, Column, choose_channels
 from edge_ppg.io.files.streams import Text
-from edge_ppg.io.files.timeline import measure_cadence
 from edge_ppg.io.files.tracks import Track, warn_if_rates_differ
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -11,18 +11,19 @@ import numpy as np
 
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks, fill_forward, peek, quantile
+from edge_ppg.io.files.cadence import Cadence, measure_cadence, with_unevenness
 from edge_ppg.io.files.clock import SECOND_FRACTIONS_S, ClockColumn
 from edge_ppg.io.files.columns import describe_column
 from edge_ppg.io.files.dates import DAY_S, SPREADSHEET_EPOCH, clock_change_s, unix_utc
 from edge_ppg.io.files.layout import PREVIEW_ROWS, Layout
-from edge_ppg.io.files.timeline import Cadence, measure_cadence, place_rows
+from edge_ppg.io.files.timeline import place_rows
 from edge_ppg.io.files.tracks import MAX_PAUSE_S, rates_differ, timed, warn_if_rates_differ
 
 log = logging.getLogger(__name__)
 
 _UNIT_NAMES = dict(zip((*SECOND_FRACTIONS_S, DAY_S), ("seconds", "ms", "us", "ns", "days"), strict=True))
-_MEASURE_S = 6
-_MEASURE_BATCHES = 12
+_MEASURE_S, _UNEVEN_MEASURE_S = 6, 90
+_MEASURE_BATCHES, _JITTERS_MEASURED = 12, 250
 _MAX_MEASURE_ROWS = 30_000
 _LEAST_CLOCK_CHANGE_S = 60
 
@@ -100,6 +101,7 @@ def _by_stamps(
         stamps = np.where(zero_is_blank & (stamps == 0), np.nan, stamps)
         cadence = measure_cadence(stamps)
         unit_s = clock.unit_s or _likeliest_unit_s(cadence, declared_hz)
+        cadence = cadence and with_unevenness(stamps, cadence, unit_s)
         if len(head) < rows or rows > _MAX_MEASURE_ROWS or (cadence and _is_enough(stamps, cadence, unit_s)):
             break
         rows += rows // 4
@@ -119,7 +121,9 @@ def _by_stamps(
         unit_s, unit = _settled_unit(cadence, unit_s, clock, title, trusted_hz, declared_hz)
     rate_hz = _rounded_rate_hz(1 / (cadence.period * unit_s))
     warn_if_rates_differ(rate_hz, declared_hz)
-    in_seconds = Cadence(1 / rate_hz, max(cadence.batch * unit_s, 1 / rate_hz), cadence.scatter * unit_s)
+    in_seconds = replace(
+        cadence.scaled(unit_s), period=1 / rate_hz, batch=max(cadence.batch * unit_s, 1 / rate_hz)
+    )
     first_row = _first_sound_row(stamps * unit_s, in_seconds.batch)
     first, dates = stamps[first_row], clock.dates
     origin_s = first * unit_s - first_row / rate_hz
@@ -172,7 +176,12 @@ def _settled_unit(
 def _is_enough(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> bool:
     """Whether the rows last long enough, both by their count, which leaves out pauses, and by the clock."""
     duration = min(len(stamps) * cadence.period, np.nansum(np.abs(np.diff(fill_forward(stamps, np.nan)))))
-    return duration >= max(_MEASURE_S / unit_s, _MEASURE_BATCHES * cadence.batch)
+    may_lose_rows = cadence.least_loss < 2 * cadence.period or (
+        cadence.jitter and cadence.batch * unit_s > 0.9
+    )
+    uneven_s = _UNEVEN_MEASURE_S if may_lose_rows else _JITTERS_MEASURED * cadence.jitter * unit_s
+    least_s = np.clip(uneven_s, _MEASURE_S, _UNEVEN_MEASURE_S)
+    return duration >= max(least_s / unit_s, _MEASURE_BATCHES * cadence.batch)
 
 
 def _likeliest_unit_s(cadence: Cadence | None, declared_hz: float | None) -> float:

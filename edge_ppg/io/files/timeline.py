@@ -9,77 +9,46 @@ samples were lost, and down where rows were sent twice or the clock restarted.
 
 import logging
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from edge_ppg.io.files.blocks import Blocks, fill_forward, quantile, with_context
+from edge_ppg.io.files.cadence import Cadence, measure_cadence
 
 log = logging.getLogger(__name__)
 
 _LONGEST_DELAY_S = 1.5
 _LONGEST_JITTER_S = 0.25
 _LONGEST_OVERLAP_S = 2.0
+# Jitter is averaged over this many times its size, so that it reaches neither a rate nor an interval.
+_JITTERS_SMOOTHED, _LONGEST_SMOOTHING_S = 200, 60
 _BLANK_AFTER_RESTART_S = 1.0
 # 16- and 32-bit counters of milliseconds and microseconds, and the end of summer time.
 _CLOCK_WRAPS_S = np.array([2**16 / 1e3, 2**32 / 1e6, 2**32 / 1e3, 3600])
 
 
-@dataclass(frozen=True)
-class Cadence:
-    """How stamps advance, in their own unit."""
-
-    period: float
-    """From one sample to the next."""
-    batch: float
-    """From one delivery of samples to the next. It equals the period if each row has a true stamp."""
-    scatter: float = 0.0
-
-
-def measure_cadence(stamps: np.ndarray) -> Cadence | None:
-    """The cadence, undisturbed by pauses and lost samples. None if the stamps do not advance."""
-    rows = np.flatnonzero(np.isfinite(stamps))
-    steps = np.diff(stamps[rows])
-    rises = np.sort(steps[steps > 0])
-    if len(rises) < 2:
-        return None
-    # The batch step is the one in which most time passes. It recurs, unlike a pause.
-    rises = np.minimum(rises, rises[max(len(rises) - 4, (len(rises) - 1) // 2)])
-    elapsed = np.cumsum(rises)
-    batch = float(rises[np.searchsorted(elapsed, elapsed[-1] / 2)])
-
-    batch_starts = rows[1:][steps >= batch / 2]
-    counts, spans = np.diff(batch_starts), np.diff(stamps[batch_starts])
-    usual_period = quantile(spans / counts, 0.5)
-    excess = spans - counts * usual_period
-    scatter = 6 * quantile(np.abs(excess), 0.75)
-    unbroken = (excess <= max(0.6 * usual_period, 0.25 * batch, scatter)) & (
-        excess >= -max(2 * batch, scatter)
-    )
-    advance = float(spans[unbroken].sum())
-    # Values that go down about as much as up are not a clock.
-    if not advance > 0.1 * elapsed[-1]:
-        return None
-    period = advance / int(counts[unbroken].sum())
-    return Cadence(period, max(batch, period))
-
-
 def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
     """Replace the stamps in column 0, in seconds from the first stamp, with sample times from 0."""
-    wide = round(max(_LONGEST_DELAY_S, 4.5 * cadence.batch) / cadence.period) + 3
+    wide = round(max(_LONGEST_DELAY_S, 4.5 * cadence.batch, 6 * cadence.jitter) / cadence.period) + 3
     narrow = wide // 3 | 1
     least_jump_s = min(0.5 * cadence.batch, max(_LONGEST_JITTER_S, 0.5 * cadence.period))
+    least_jump_s = max(least_jump_s, 1.5 * cadence.jitter)
+    smooth = max(
+        narrow, round(min(_JITTERS_SMOOTHED * cadence.jitter, _LONGEST_SMOOTHING_S) / cadence.period) | 1
+    )
     restarts = _Restarts(max(_LONGEST_OVERLAP_S, 2 * cadence.batch), cadence)
     slips = _Slips(cadence)
     origin_s = None
-    for window, part in with_context(_with_lag(blocks, cadence, wide), wide + 2 * narrow + 2):
+    for window, part in with_context(
+        _with_lag(blocks, cadence, wide), wide + narrow + max(narrow, smooth // 2) + 2
+    ):
         counted_s = window[:, 0]
         lag_s = _without_spikes(window[:, -1], wide, narrow, cadence)
         steps_s = np.diff(lag_s, prepend=lag_s[0])
-        jumps_s = np.where(np.abs(steps_s) > least_jump_s, steps_s, 0)
+        jumps_s = np.where((np.abs(steps_s) > least_jump_s) | (steps_s > cadence.least_loss), steps_s, 0)
         drift_s = np.cumsum(steps_s - jumps_s)
         rows = window[part, :-1].copy()
-        rows[:, 0] = (counted_s + lag_s - drift_s + _running_mean(drift_s, narrow))[part]
+        rows[:, 0] = (counted_s + lag_s - drift_s + _running_mean(drift_s, smooth))[part]
         rows[:, 0] += slips.owed_s(jumps_s[part])
         if origin_s is None:
             origin_s = rows[0, 0]

@@ -1,0 +1,112 @@
+"""How fast and how evenly a file's first stamps advance."""
+
+import math
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+
+from edge_ppg.io.files.blocks import quantile
+
+_LEAST_JITTER_S = 0.005
+_JITTER_SPAN_S = 3
+_COARSE_TICK_S = 0.5
+_TICKS_SUMMED = _LEAST_SKIPS = 8
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """How stamps advance, in their own unit."""
+
+    period: float
+    """From one sample to the next."""
+    batch: float
+    """From one delivery of samples to the next. It equals the period if each row has a true stamp."""
+    jitter: float = 0.0
+    """How much later one delivery may be stamped than another, where that is enough to matter."""
+    least_loss: float = math.inf
+    """On a coarse clock, the shortfall of rows in one tick that shows a loss."""
+
+    def scaled(self, unit: float) -> "Cadence":
+        return Cadence(*(unit * value for value in astuple(self)))
+
+
+def measure_cadence(stamps: np.ndarray) -> Cadence | None:
+    """The cadence, undisturbed by pauses and lost samples. None if the stamps do not advance."""
+    rows = np.flatnonzero(np.isfinite(stamps))
+    steps = np.diff(stamps[rows])
+    rises = np.sort(steps[steps > 0])
+    if len(rises) < 2:
+        return None
+    # The batch step is the one in which most time passes. It recurs, unlike a pause.
+    rises = np.minimum(rises, rises[max(len(rises) - 4, (len(rises) - 1) // 2)])
+    elapsed = np.cumsum(rises)
+    batch = float(rises[np.searchsorted(elapsed, elapsed[-1] / 2)])
+
+    batch_starts = rows[1:][steps >= batch / 2]
+    counts, spans = np.diff(batch_starts), np.diff(stamps[batch_starts])
+    usual_period = quantile(spans / counts, 0.5)
+    excess = spans - counts * usual_period
+    scatter = 6 * quantile(np.abs(excess), 0.75)
+    unbroken = (excess <= max(0.6 * usual_period, 0.25 * batch, scatter)) & (
+        excess >= -max(2 * batch, scatter)
+    )
+    advance = float(spans[unbroken].sum())
+    # Values that go down about as much as up are not a clock.
+    if not advance > 0.1 * elapsed[-1]:
+        return None
+    period = advance / int(counts[unbroken].sum())
+    return Cadence(period, max(batch, period))
+
+
+def with_unevenness(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> Cadence:
+    """Tell jitter from loss, and measure the period again in the light of either."""
+    rows = np.flatnonzero(np.isfinite(stamps))
+    starts = rows[1:][np.diff(stamps[rows]) >= cadence.batch / 2]
+    counts, spans = np.diff(starts), np.diff(stamps[starts])
+    ticks = spans / cadence.batch
+    if cadence.batch * unit_s >= _COARSE_TICK_S and np.sum(np.abs(ticks - 1) < 1e-4) > max(
+        3, 0.7 * len(ticks)
+    ):
+        # One empty tick may be a late packet. More are a pause.
+        counts = np.insert(np.where(ticks < 2.5, counts, -1), np.flatnonzero(ticks.round() == 2) + 1, 0)
+        return _on_coarse_clock(counts[counts >= 0], cadence)
+
+    # A clock whose tick is near the period skips ticks, which looks like loss but keeps to a straight line.
+    if np.count_nonzero(spans - counts * cadence.period > 0.6 * cadence.period) >= _LEAST_SKIPS:
+        period = (stamps[starts[-1]] - stamps[starts[0]]) / (starts[-1] - starts[0])
+        if (off_line := float(np.ptp(stamps[starts] - starts * period))) < 2 * cadence.batch:
+            return Cadence(period, max(period, cadence.batch), off_line)
+
+    # Loss only ever adds to the stamps' lag behind the rows, so its falls show the jitter.
+    lag = stamps[starts] - starts * cadence.period
+    span = max(6, round(_JITTER_SPAN_S / unit_s / cadence.batch))
+    parts = np.array_split(lag, max(1, len(lag) // span))
+    falls = quantile(np.array([(np.maximum.accumulate(part) - part).max() for part in parts]), 0.5)
+    jitter = min(falls, 6 * quantile(np.abs(np.diff(lag)), 0.75))
+    if not jitter * unit_s > _LEAST_JITTER_S:
+        return cadence
+    if jitter < 0.1 * cadence.batch:
+        return replace(cadence, jitter=jitter)
+    apart = max(1, len(starts) // 5)
+    periods = (stamps[starts[apart:]] - stamps[starts[:-apart]]) / (starts[apart:] - starts[:-apart])
+    period = quantile(periods, 0.5)
+    return Cadence(period if 0.7 < period / cadence.period < 1.4 else cadence.period, cadence.batch, jitter)
+
+
+def _on_coarse_clock(counts: np.ndarray, cadence: Cadence) -> Cadence:
+    """From the number of rows in each tick."""
+    top = quantile(counts.astype(float), 0.9)
+    is_full = np.abs(counts - top) <= 1
+    if np.ptp(counts) <= 2:
+        return replace(cadence, least_loss=2.5 * cadence.period)
+    # Rows that miss their tick come in the next, so sums of ticks vary little. Lost rows never come.
+    sums = np.convolve(counts, np.ones(min(_TICKS_SUMMED, len(counts))), "valid")
+    is_loss = sums.var() > 0.35 * _TICKS_SUMMED * counts.var()
+    # Single samples that are lost here and there leave the rest evenly spread, so only packets make gaps.
+    packet_rows = counts.var() / max(np.abs(top - counts).mean(), 1e-9)
+    is_loss = is_loss and packet_rows > max(1.6, 0.035 * top)
+    if is_loss and is_full.mean() > 0.2 and quantile(counts.astype(float), 0.97) <= top + 1:
+        period = cadence.batch / counts[is_full].mean()
+        return Cadence(period, cadence.batch, least_loss=1.5 * period)
+    period = cadence.batch / counts.mean()
+    return Cadence(period, cadence.batch, jitter=min(float(np.ptp(counts)) * period, cadence.batch) / 2)
