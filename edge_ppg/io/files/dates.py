@@ -19,11 +19,19 @@ _DATE_FORMATS = [
     "%Y%m%d",
     *(f"{day} {year}" for day in _DAYS_AND_MONTHS for year in ("%Y", "%y")),
 ]
+_FILLER = re.compile(
+    r"(?<=\d)(st|nd|rd|th)\b|\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|\b(of|at)\b|(?<=\bsep)t\b",
+    re.IGNORECASE,
+)
 DAY_S = 86400
 SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _HOUR_S = 3600
+_BASIC_ISO_TIME = re.compile(r"T(\d\d)(\d\d)(\d\d)")
 _PLAIN_SECONDS = re.compile(r"\d\d(\.\d{1,12})?", re.ASCII)
 MAX_STAMP_CHARS = 64
+DATE_ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
+_SPREADSHEET_DAYS = (36526, 73051)  # this century
+_NOON = 0.5  # stands in for a missing time of day, and is at most 12 hours off
 
 
 def is_unix_time(seconds: float) -> bool:
@@ -152,12 +160,32 @@ class DateTimeReader:
 @lru_cache(maxsize=8)
 def possible_dates(text: str) -> dict[str, datetime]:
     """Format -> midnight, for each format that fits."""
-    words = " ".join(re.findall(r"[^\W_]+", text))
+    words = " ".join(re.findall(r"\d+|[^\W\d_]+", _FILLER.sub("", text)))
     dates = {}
     for form in _DATE_FORMATS if words else ():
         with suppress(ValueError):
             dates[form] = datetime.strptime(words, form).replace(tzinfo=UTC)
     return dates
+
+
+def possible_days(cell: str) -> dict[str, float]:
+    """A lone cell as days since 1970, under each of `DATE_ORDERS` that fits, or under "" if it needs none."""
+    if re.fullmatch(r"\d+([.,]\d+)?", cell) and not (len(cell) == 8 and possible_dates(cell)):
+        number = float(cell.replace(",", "."))
+        if _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
+            return {"": number + SPREADSHEET_EPOCH.timestamp() / DAY_S + _NOON * number.is_integer()}
+        unix_s = next(filter(is_unix_time, (number / per_s for per_s in (1, 1e3, 1e6, 1e9))), None)
+        return {"": unix_s / DAY_S} if unix_s else {}
+    of_day = _NOON
+    if match := match_date_time(_BASIC_ISO_TIME.sub(r"T\1:\2:\3", cell)):
+        is_time = int(match["hour"] or 0) <= 24 and int(match["minute"]) < 60
+        cell, of_day = match["date"], DateTimeReader(match)(match.string) / DAY_S if is_time else math.nan
+    orders = {form: order for order, form in DATE_ORDERS.items()}
+    return {
+        orders.get(form[:5], ""): midnight.timestamp() / DAY_S + of_day
+        for form, midnight in possible_dates(cell).items()
+        if math.isfinite(of_day)
+    }
 
 
 def _zone_offset_s(zone: str) -> int:

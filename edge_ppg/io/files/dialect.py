@@ -10,6 +10,9 @@ from itertools import islice, zip_longest
 
 from edge_ppg.io.files.dates import match_date_time
 
+SEPARATORS = "\t;|"  # a comma may be a decimal mark instead
+SUMMARY_ROW = re.compile(r"(total|sum|mean|average):?", re.IGNORECASE)
+_UNIT_AFTER_NUMBER = re.compile(r"(?<=\d) ?(?!e[-+]?\d)((?:[^\W\d]|[%/\u00d7*]).*)", re.IGNORECASE)
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d+)*|[.,]\d+)(?:e[+-]?\d+)?)(?:[mun]?s|m?[gv]|%)?", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}", "-", "'\"")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d) (?=\d{3}(?!\d)|[^\d])")
@@ -65,9 +68,20 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
+def possible_numbers(cell: str) -> tuple[dict[str, float], str]:
+    """The cell's value under each decimal mark that fits, or under "" if it has no mark. And its unit."""
+    number, unit, *_ = *_UNIT_AFTER_NUMBER.split(unicodedata.normalize("NFKC", cell), maxsplit=1), ""
+    digits = _digits(number)
+    marks = [last := max(".,", key=digits.rfind)]
+    if _GROUPED[last].fullmatch(digits):
+        marks = [_OTHER_MARK[last], *marks * (digits.count(last) == 1)]
+    values = {mark * (digits.count(last) == 1): Dialect(None, mark).number(digits) for mark in marks}
+    return {mark: value for mark, value in values.items() if math.isfinite(value)}, unit
+
+
 def find_dialect(rows: Sequence[str], line_above: str) -> Dialect:
     """The dialect of these data rows. The line above them, if any, may be their header."""
-    separator = next((mark for mark in "\t;|" if sum(mark in row for row in rows) > len(rows) / 2), None)
+    separator = next((mark for mark in SEPARATORS if sum(mark in row for row in rows) > len(rows) / 2), None)
     if separator is None and _commas_separate(rows, line_above):
         separator = ","
     table = [Dialect(separator).split(row) for row in rows]

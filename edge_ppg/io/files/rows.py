@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_ppg.io.files.blocks import Blocks, nan_if_unusable
 from edge_ppg.io.files.dates import MAX_STAMP_CHARS, DateTimeReader
-from edge_ppg.io.files.dialect import is_missing
+from edge_ppg.io.files.dialect import SUMMARY_ROW, is_missing
 from edge_ppg.io.files.interleaving import Codes
 from edge_ppg.io.files.labelled import labelled_as_rows
 from edge_ppg.io.files.layout import Layout
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # Fewer empty rows in a run are spacing. This many are how pandas and spreadsheets write lost samples.
 _LEAST_EMPTY_ROWS_LOST = 5
-_SUMMARY_ROW = re.compile(r'^"?(total|sum|mean|average)\b.*', re.IGNORECASE | re.MULTILINE)
+_SUMMARY_ROW = re.compile(rf'^"?{SUMMARY_ROW.pattern}(?!\w).*', re.IGNORECASE | re.MULTILINE)
 
 
 class TextTable:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from edge_ppg.errors import BundleError, InputError, MissingExtraError
 from edge_ppg.estimators.segments import SEGMENT_S, SEGMENT_VERSION
+from edge_ppg.io.files.messages import some_of
 from edge_ppg.io.files.sessions import acceleration_file
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.cohort import CohortRecording
@@ -27,7 +28,6 @@ from edge_ppg.training.biomarker.embedding import (
     read_segments,
 )
 from edge_ppg.training.biomarker.saved import fingerprint
-from edge_ppg.training.biomarker.tables import some_of
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.dialect import is_missing
-from edge_ppg.training.biomarker.tables import Row, read_quantities, read_rows, refuse, some_of
-from edge_ppg.training.biomarker.times import read_days
+from edge_ppg.io.files.messages import refuse, some_of
+from edge_ppg.io.files.named_rows import Row, read_days, read_quantities, read_rows
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,8 @@ class Cohort:
 
 def read_cohort(folder: Path, date_order: str | None = None, rate_hz: float | None = None) -> Cohort:
     """Raises `InputError` for anything that would have to be guessed. `rate_hz` fills in for blank ones."""
-    tables = {path.name.lower(): path for path in folder.iterdir()}
+    paths = sorted(folder.iterdir(), reverse=True)  # so that a CSV file outweighs its workbook
+    tables = {path.name.lower().replace(".xlsx", ".csv"): path for path in paths}
     for name in (RECORDINGS, LABS):
         if name not in tables:
             raise InputError(f"{folder} has no {name}; `edge-ppg cohort simulate DIR` writes an example")

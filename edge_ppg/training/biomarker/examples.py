@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_ppg.estimators.segments import SEGMENT_S
+from edge_ppg.io.files.dates import DAY_S
 from edge_ppg.training.biomarker.cache import Embedded
 from edge_ppg.training.biomarker.cohort import Lab
 from edge_ppg.training.biomarker.embedding import SEGMENT, read_segments
-from edge_ppg.training.biomarker.times import DAY_S
 
 FOLDS = 5
 MOST_SEGMENTS = 100_000

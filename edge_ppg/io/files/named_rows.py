@@ -1,10 +1,8 @@
-"""A cohort's tables as people save them: rows of named cells, and the numbers in them."""
+"""A short table whose cells are words, dates and results, where nothing may be guessed or lost."""
 
 import csv
 import logging
-import math
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,21 +10,14 @@ from pathlib import Path
 
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.columns import Column
-from edge_ppg.io.files.dialect import Dialect
-from edge_ppg.io.files.streams import Text
+from edge_ppg.io.files.dates import DATE_ORDERS, possible_days
+from edge_ppg.io.files.dialect import SEPARATORS, SUMMARY_ROW, Dialect, possible_numbers
+from edge_ppg.io.files.messages import refuse, some_of
+from edge_ppg.io.files.workbook import open_text
 
 log = logging.getLogger(__name__)
 
-_SEPARATORS = ("\t", ";", "|", ",", None)
 _MOST_TITLE_LINES = 200
-_MOST_NAMED = 5
-_QUANTITY = re.compile(
-    r"(?P<number>[-+\u2212]?(?:\d+(?:[.,' ]\d+)*|[.,]\d+)(?:e[-+]?\d+)?)"
-    r" ?(?P<unit>(?:[^\W\d]|[%/\u00d7*]).*)?",
-    re.IGNORECASE,
-)
-_NOTE = re.compile(r"# .*|(total|sum|mean|average):?", re.IGNORECASE)
-_GROUPED_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -44,21 +35,9 @@ class Row:
         return f"{self[column][:60]!r} ({self.place})"
 
 
-def refuse(problem: str, cases: Sequence[str], fix: str) -> None:
-    """Raise `InputError` if there is any case. Several are named, so that one edit can mend them all."""
-    if cases:
-        raise InputError(f"{problem}: {some_of(cases)}; {fix}")
-
-
-def some_of(cases: Sequence[str]) -> str:
-    """The first few, and how many more there are."""
-    more = f" and {len(cases) - _MOST_NAMED:,} more" if len(cases) > _MOST_NAMED else ""
-    return ", ".join(cases[:_MOST_NAMED]) + more
-
-
 def read_rows(path: Path, required: Mapping[str, str], optional: Mapping[str, str]) -> list[Row]:
     """The rows under the header. Each column is given with a pattern for other names that it may have."""
-    lines = [line for chunk in Text(path).chunks() for line in chunk.split("\n")]
+    lines = [line for chunk in open_text(path).chunks() for line in chunk.split("\n")]
     header_line, separator, header, indices = _find_header(path, lines, required, optional)
     rows, overfull, notes = [], [], []
     for number, cells in _split(path, lines, header_line, separator):
@@ -66,7 +45,7 @@ def read_rows(path: Path, required: Mapping[str, str], optional: Mapping[str, st
         place = f"{path.name} line {number}"
         if not filled or cells == header or not "".join(cells).strip("-=: "):
             continue
-        if len(filled) == 1 or _NOTE.fullmatch(cells[0]):
+        if len(filled) == 1 or cells[0].startswith("# ") or SUMMARY_ROW.fullmatch(cells[0]):
             notes.append(f"{cells[filled[0]][:40]!r} ({place})")
         elif filled[-1] >= len(header):
             overfull.append(place)
@@ -82,36 +61,45 @@ def read_rows(path: Path, required: Mapping[str, str], optional: Mapping[str, st
 
 def read_quantities(rows: Sequence[Row], column: str, fix: str) -> list[tuple[float, str]]:
     """Each cell's number and the unit after it, if any. `fix` is the advice for a cell that is no number."""
-    matches = [_QUANTITY.fullmatch(unicodedata.normalize("NFKC", row[column])) for row in rows]
-    numbers = [match["number"] if match else "" for match in matches]
-    doubtful = [bool(_GROUPED_OR_DECIMAL.fullmatch(number)) for number in numbers]
-    last_marks = ((max(".,", key=number.rfind), number) for number in numbers)
-    marks = {
-        mark
-        for (mark, number), doubt in zip(last_marks, doubtful, strict=True)
-        if not doubt and number.count(mark) == 1
-    }
-    if not marks and all(doubt and "." in number for doubt, number in zip(doubtful, numbers, strict=True)):
-        marks = {"."}
-    if len(marks) != 1:
-        refuse(
-            f"cannot tell whether the mark is a decimal point or groups thousands in the {column}",
-            [row.quoted(column) for row, doubt in zip(rows, doubtful, strict=True) if doubt],
-            "write it without grouping, or with one more decimal",
-        )
-    values = [
-        Dialect(None, next(iter(marks)) if doubt else _decimal_mark(number)).number(number)
-        for number, doubt in zip(numbers, doubtful, strict=True)
-    ]
-    wrong = [row.quoted(column) for row, value in zip(rows, values, strict=True) if not math.isfinite(value)]
+    found = [possible_numbers(row[column]) for row in rows]
+    wrong = [row.quoted(column) for row, (values, _) in zip(rows, found, strict=True) if not values]
     refuse(f"the {column} is not a plain number", wrong, fix)
-    return [(value, match["unit"] or "") for value, match in zip(values, matches, strict=True) if match]
+    # A column in which every value has three decimals after a point was written by a program.
+    has_points = all(len(values) > 1 and values["."] < values[","] for values, _ in found)
+    values = _settled(
+        [values for values, _ in found],
+        "." if has_points else None,
+        f"cannot tell whether the mark is a decimal point or groups thousands in the {column}",
+        [row.quoted(column) for row in rows],
+        "write it without grouping, or with one more decimal",
+    )
+    return [(value, unit) for value, (_, unit) in zip(values, found, strict=True)]
 
 
-def _decimal_mark(number: str) -> str:
-    """The last mark, unless it repeats and so groups thousands."""
-    last = max(".,", key=number.rfind)
-    return last if number.count(last) < 2 else ".,".replace(last, "")
+def read_days(rows: Sequence[Row], column: str, order: str | None = None) -> list[float]:
+    """Days since 1970. A time without a zone counts as UTC. `order` is one of `DATE_ORDERS`."""
+    found, cells = [possible_days(row[column]) for row in rows], [row.quoted(column) for row in rows]
+    wrong = [cell for cell, days in zip(cells, found, strict=True) if not days]
+    refuse(f"the {column} is not a date", wrong, "write it like 2025-01-31 08:30")
+    problem = f"cannot tell the day from the month in the {column}, which is ambiguous"
+    fix = f"write the year first, or give --dates {' or --dates '.join(DATE_ORDERS)}"
+    return _settled(found, order, problem, cells, fix)
+
+
+def _settled(
+    found: Sequence[dict[str, float]], convention: str | None, problem: str, cells: Sequence[str], fix: str
+) -> list[float]:
+    """Each cell's value, from those that it has under each convention, or under "" if it needs none.
+
+    1,250 and 01/02/2024 are read by the given convention, or else as the column's other cells show.
+    """
+    shown = {convention} if convention else {next(iter(ways)) for ways in found if len(ways) == 1} - {""}
+    if len(shown) == 1:
+        found = [{way: value for way, value in ways.items() if way in ("", *shown)} for ways in found]
+    refuse(
+        problem, [cell for cell, ways in zip(cells, found, strict=True) if len({*ways.values()}) != 1], fix
+    )
+    return [next(iter(ways.values())) for ways in found]
 
 
 def _find_header(
@@ -120,7 +108,7 @@ def _find_header(
     """Its line number, its separator, its cells and where each column is."""
     lacking = list(required)
     for number, line in enumerate(islice(lines, _MOST_TITLE_LINES), 1):
-        for separator in _SEPARATORS:
+        for separator in (*SEPARATORS, ",", None):
             cells = Dialect(separator).split(line)
             keys = [Column(cell).key for cell in cells]
             found = {
