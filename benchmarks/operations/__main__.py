@@ -15,7 +15,7 @@ _HOURS = click.FloatRange(0.5, 168)
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("words", nargs=-1)
 @click.option(
-    "--file-hours", type=_HOURS, default=24, show_default=True, help="The longest file that is read."
+    "--file-hours", type=_HOURS, default=6, show_default=True, help="The longest file that is read."
 )
 @click.option("--hours", type=_HOURS, default=4, show_default=True, help="The longest input of a command.")
 @json_option
