@@ -123,7 +123,10 @@ def analyse(
         if path is not None:
             columns = {name: str(column) for name, column in _as_mapping(channels).items()}
             chosen = None if band is None else str(band)
-            options = FileOptions(rate_hz, columns, Path(profile) if profile else None, chosen)
+            if not isinstance(acceleration, str | os.PathLike | None):
+                raise InputError("with a file, acceleration must be the path of another")
+            axes = None if acceleration is None else Path(acceleration)
+            options = FileOptions(rate_hz, columns, Path(profile) if profile else None, chosen, None, axes)
             with replay_file(path, options, monitoring, one_band=True) as replay:
                 return Analysis(replay)
         if is_frame(source):

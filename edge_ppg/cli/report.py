@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge_ppg.cli.band_options import LIVE_PREFIX
+from edge_ppg.cli.band_options import LIVE_PREFIXES
 from edge_ppg.cli.exits import stoppable
-from edge_ppg.cli.file_options import file_options
+from edge_ppg.cli.file_options import acceleration_option, file_options
 from edge_ppg.cli.monitor_options import monitor_options
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 )
 @click.option("--seconds", type=click.IntRange(min=1), metavar="N", help="Stop after N seconds of signal.")
 @file_options
+@acceleration_option
 @click.option("--band", metavar="WHICH", help="Only the recorded band with this number, name or address.")
 @click.option("--profile", type=Path, metavar="FILE", help="Decode a recorded band anew with this profile.")
 @stoppable()
@@ -37,6 +38,7 @@ def report(
     seconds: int | None,
     rate_hz: float | None,
     columns: dict[str, str],
+    acceleration: Path | None,
     band: str | None,
     profile: Path | None,
     monitoring: "MonitorOptions",
@@ -58,7 +60,7 @@ def report(
     from edge_ppg.outlets.summary import why_none
     from edge_ppg.recordings.replay import FileOptions, replay_file
 
-    options = FileOptions(rate_hz, columns, profile, band, seconds)
+    options = FileOptions(rate_hz, columns, profile, band, seconds, acceleration)
     _check_usage(source_name, options)
     monitoring = replace(monitoring, without=(*monitoring.without, "forecast"))  # the page has no use for it
     title = "standard input" if source_name == "-" else Path(source_name).absolute().name
@@ -85,13 +87,15 @@ def _check_usage(source_name: str, options: "FileOptions") -> None:
     from edge_ppg.io.files.sessions import file_on_disk
     from edge_ppg.recordings.recording import is_recording
 
-    if source_name.startswith(LIVE_PREFIX):
+    if source_name.startswith(LIVE_PREFIXES):
         raise click.UsageError(
             f"a report is of a recording; 'edge-ppg run {source_name} --record FILE' makes one"
         )
     has_bands = source_name != "demo" and is_recording(file_on_disk(Path(source_name)))
-    if has_bands and (options.columns or options.rate_hz is not None):
-        raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
+    if has_bands and (options.columns or options.acceleration or options.rate_hz is not None):
+        raise click.UsageError(
+            "--acceleration, --rate and --channel do not apply to a band: its rate is measured"
+        )
     if not has_bands and (options.band is not None or options.profile):
         raise click.UsageError("--band and --profile apply only to a recording made with --record")
 
@@ -100,6 +104,13 @@ def _demo(options: "FileOptions", monitoring: "MonitorOptions") -> tuple[str, "R
     from edge_ppg.cli.sources import open_source
     from edge_ppg.recordings.replay import replay_samples
 
-    demo = open_source("demo", options.rate_hz, dict(options.columns), options.limit_s, paced=False)
+    demo = open_source(
+        "demo",
+        options.rate_hz,
+        dict(options.columns),
+        options.limit_s,
+        paced=False,
+        acceleration=options.acceleration,
+    )
     monitor = monitoring.new_monitor(demo.samples.rate_hz, demo.samples.channels, demo.calibration)
     return demo.title, replay_samples(demo.title, demo.samples, monitor, demo.limit_s)

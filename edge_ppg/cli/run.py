@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, run_options
+from edge_ppg.cli.band_options import LIVE_PREFIXES, BandOptions, run_options
 from edge_ppg.cli.exits import Stopped, stoppable
 from edge_ppg.cli.file_options import acceleration_option, file_options
 from edge_ppg.cli.monitor_options import monitor_options
@@ -54,15 +54,17 @@ def run(
 ) -> None:
     """Give one reading for each second of SOURCE.
 
-    SOURCE is ble:NAME_PREFIX_OR_ADDRESS for a band (repeat it for several), a file (a recording; text;
-    EDF; WFDB; zip; Excel; Parquet; MATLAB; NumPy), - for standard input, or demo for a simulated band. A
-    terminal shows a live view, or the summary of a file. A folder gives a table of its recordings.
+    SOURCE is ble:NAME_PREFIX_OR_ADDRESS, serial:PORT or lsl:NAME for a band (repeat it for several), a file
+    (a recording; text; EDF; WFDB; zip; Excel; Parquet; MATLAB; NumPy), - for standard input, or demo for a
+    simulated band. A terminal shows a live view, or the summary of a file. A folder gives a table with a row
+    for each recording in it.
 
     \b
     Examples:
       edge-ppg run demo
       edge-ppg run ble:We-Be --record night.sqlite
       edge-ppg run ble:We-Be --web --mqtt mqtts://homeassistant.local
+      edge-ppg run serial:/dev/ttyACM0 --record first.sqlite
       edge-ppg run night.edf --format csv > night.csv
       edge-ppg run study/ > summary.csv
       edge-ppg run log.txt --rate 100 --channel green=adc0
@@ -70,18 +72,16 @@ def run(
     from edge_ppg.recordings.recording import is_recording
 
     first, options = source_names[0], BandOptions(**band_values)
-    is_live = all(name.startswith(LIVE_PREFIX) for name in source_names)
+    is_live = all(name.startswith(LIVE_PREFIXES) for name in source_names)
     is_replay = not is_live and first not in ("demo", "-") and is_recording(Path(first))
     # With --acceleration, a folder is one session.
     is_folder = not (is_live or acceleration) and first not in ("demo", "-", "") and Path(first).is_dir()
     if acceleration and (is_live or is_replay):
         raise click.UsageError("--acceleration is for a file of samples; a band sends its own")
     if not is_live and len(source_names) > 1:
-        raise click.UsageError(f"give one SOURCE; only {LIVE_PREFIX} bands can run together")
+        raise click.UsageError("give one SOURCE; only ble:, serial: and lsl: bands can run together")
     if not is_live and options != BandOptions(options.profiles if is_replay or is_folder else ()):
-        raise click.UsageError(
-            f"--record and the other options for bands need a source such as {LIVE_PREFIX}We-Be"
-        )
+        raise click.UsageError("--record and the other options for bands need a source such as ble:We-Be")
     if is_folder:
         if sharing.are_wanted:
             raise click.UsageError("--web and --mqtt show readings as they come; a folder gives a table")
@@ -95,14 +95,18 @@ def run(
             paced = sys.stdout.isatty()
             source = open_source(first, rate_hz, columns, seconds, paced=paced, acceleration=acceleration)
             return _run_samples(first, source, format_name, seconds, monitoring, outlets)
-    if columns or rate_hz is not None:
+    if is_replay and (columns or rate_hz is not None):
         raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
 
     from edge_ppg.cli.run_bands import BandRun
 
     with sharing.opened() as outlets:
         bands = BandRun(format_name, seconds, monitoring, outlets)
-        return bands.live(source_names, options) if is_live else bands.replay(Path(first), options)
+        return (
+            bands.live(source_names, options, rate_hz, columns)
+            if is_live
+            else bands.replay(Path(first), options)
+        )
 
 
 def _run_samples(

@@ -46,7 +46,7 @@ def with_acceleration_in_g(tracks: Sequence[Track], columns: Mapping[str, Column
         wanted *= 2
 
     is_all_zero = len(first) < wanted and not first.any()
-    units_per_g = _STATED_UNITS_PER_G.get(_stated_unit(axis)) or (1.0 if is_all_zero else _likely_unit(rows))
+    units_per_g = find_units_per_g(axis, rows) if len(rows) or _stated_unit(axis) or is_all_zero else None
     if not units_per_g:
         cause = f"cannot tell the unit of {axis.label!r}" if len(rows) else "an axis starts blank for long"
         log.warning(f"{cause}, so acceleration is not used; name its unit, as in 'acc_x (mg)'")
@@ -106,12 +106,13 @@ def _stated_unit(axis: Column) -> str:
     return next((unit for unit in axis.units if unit in _STATED_UNITS_PER_G), "")
 
 
-def _likely_unit(rows: np.ndarray) -> float | None:
-    """The usual number of units per g in which gravity comes to about 1 g."""
-    if not len(rows):
-        return None
+def find_units_per_g(axis: Column, first_rows: np.ndarray) -> float | None:
+    """The stated unit, or else the usual one in which gravity comes to about 1 g."""
+    if unit := _stated_unit(axis):
+        return _STATED_UNITS_PER_G[unit]
+    rows = first_rows[np.abs(first_rows).sum(axis=1) > 0]
     # Small values are in g, even if gravity has been filtered out or the wearer is running.
-    if np.abs(rows).mean() < 1.5:
+    if not len(rows) or np.abs(rows).mean() < 1.5:
         return 1.0
 
     def misfit(units_per_g: float) -> float:

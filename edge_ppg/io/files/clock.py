@@ -56,6 +56,12 @@ def find_clock(layout: Layout, requested: Mapping[str, str], is_needed: bool = F
     return None
 
 
+def first_stamps(layout: Layout, clock: ClockColumn | None) -> np.ndarray:
+    if clock and clock.dates:
+        return np.array([clock.dates(row[clock.index]) for row in layout.first_rows])
+    return layout.values[:, clock.index] if clock else np.zeros(len(layout.first_rows))
+
+
 def counts_rows(values: np.ndarray) -> bool:
     return len(values) > 1 and bool(np.mean(np.diff(values) == 1) > 0.8)
 
@@ -78,9 +84,7 @@ def _keeps_rising(values: np.ndarray) -> bool:
 
 def _merit(layout: Layout, clock: ClockColumn) -> tuple[bool, bool, float, bool]:
     """Best is the sensor's own stamp on every row, as a number."""
-    stamps = layout.values[:, clock.index]
-    if clock.dates:
-        stamps = np.array([clock.dates(row[clock.index]) for row in layout.first_rows])
+    stamps = first_stamps(layout, clock)
     rising = float(np.mean(np.diff(stamps, prepend=-np.inf) > 0))
     column = layout.columns[clock.index]
     # A column of just "ms" beside another clock may be only the fraction of its second.

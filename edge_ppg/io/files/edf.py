@@ -67,6 +67,10 @@ class _Header:
         return self.signals[-1].span.stop
 
 
+def edf_columns(path: Place) -> list[Column]:
+    return [signal.column for signal in _read_header(Bytes(path)).signals]
+
+
 def read_edf(path: Place, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
     header = _read_header(Bytes(path))
     passes = itertools.count()  # only the first to reach the end reports on the length

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from edge_ppg.io.files.bids import with_sidecars
+from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.emotibit import is_emotibit, read_emotibit
 from edge_ppg.io.files.layout import find_layout
 from edge_ppg.io.files.rows import TextTable
@@ -21,8 +22,7 @@ def read_tracks(path: Place, rate_hz: float | None, columns: Mapping[str, str]) 
 
         return read_edf(path, rate_hz, columns)
 
-    header = path if _suffix(path) == "hea" else folder_of(path) / f"{path.stem}.hea"
-    if header is path or (path.suffix.lower() in ("", ".dat", ".mat") and Bytes(header).exists()):
+    if header := _wfdb_header(path):
         from edge_ppg.io.files.wfdb import read_wfdb
 
         return read_wfdb(header, rate_hz, columns)
@@ -32,6 +32,23 @@ def read_tracks(path: Place, rate_hz: float | None, columns: Mapping[str, str]) 
     if is_emotibit(text := open_text(path)):
         return read_emotibit(text, rate_hz, columns)
     return read_table(_open_text_table(text), rate_hz, columns)
+
+
+def record_columns(path: Place) -> list[Column] | None:
+    """The signals of an EDF, BDF or WFDB record, as `--channel` numbers them. None for any other file."""
+    from edge_ppg.io.files.edf import edf_columns
+    from edge_ppg.io.files.wfdb import wfdb_columns
+
+    if _suffix(path) in ("edf", "bdf"):
+        return edf_columns(path)
+    return wfdb_columns(header) if (header := _wfdb_header(path)) else None
+
+
+def _wfdb_header(path: Place) -> Place | None:
+    if _suffix(path) == "hea":
+        return path
+    header = folder_of(path) / f"{path.stem}.hea"
+    return header if path.suffix.lower() in ("", ".dat", ".mat") and Bytes(header).exists() else None
 
 
 def open_table(path: Place) -> Table:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edge_ppg.errors import InputError
-from edge_ppg.io.files.blocks import Blocks
+from edge_ppg.io.files.blocks import Blocks, quantile
+from edge_ppg.io.files.clock import ClockColumn, first_stamps
 from edge_ppg.io.files.columns import ONLY, Column, describe_column, named_channels
 from edge_ppg.io.files.dialect import is_missing
 from edge_ppg.io.files.layout import Layout
@@ -73,20 +74,26 @@ class KeyColumn:
         return f"give --channel {ONLY}=VALUE"
 
 
-def find_key_column(layout: Layout, signals: Collection[int], only: str | None) -> KeyColumn | None:
+def find_key_column(
+    layout: Layout, signals: Collection[int], clock: ClockColumn | None, only: str | None
+) -> KeyColumn | None:
     """`signals` are the columns that may be the pulse. `only` is the key that the user asked for."""
-    watched = None
+    watched, stamps = None, first_stamps(layout, clock)
     for index, column in enumerate(layout.columns):
         key = KeyColumn(index, describe_column(layout.columns, index))
         codes = np.array([key.codes[row[index]] for row in layout.first_rows])
         names = list(key.codes.names)
-        if not 0 < len(names) <= _MOST_KEYS or (index in signals and column.role):
+        if (
+            not 0 < len(names) <= _MOST_KEYS
+            or (index in signals and column.role)
+            or (clock and index == clock.index)
+        ):
             continue
         named = named_channels(list(map(Column, names)), range(len(names))) if len(names) > 1 else {}
         if named and len(signals) == 1:
             key.channels.update({channel: names[at] for channel, at in named.items()})
             return key
-        if any(_take_turns(codes, layout.values[:, at]) for at in signals if at != index):
+        if any(_take_turns(codes, layout.values[:, at], stamps) for at in signals if at != index):
             if only is None:
                 raise key.refusal()
             return key
@@ -97,12 +104,19 @@ def find_key_column(layout: Layout, signals: Collection[int], only: str | None) 
     return watched
 
 
-def _take_turns(codes: np.ndarray, values: np.ndarray) -> bool:
-    """Whether the values run far more smoothly within each key than from row to row."""
+def _take_turns(codes: np.ndarray, values: np.ndarray, stamps: np.ndarray) -> bool:
+    """Whether the values jump, or the stamps go back, as the key changes but not within a key."""
     is_known = np.isfinite(codes + values)
-    codes, values = codes[is_known], values[is_known]
-    if np.count_nonzero(np.diff(codes)) < max(_LEAST_TURNS, 2 * len(set(codes.tolist()))):
+    codes, values, stamps = codes[is_known], values[is_known], stamps[is_known]
+    is_turn = np.diff(codes) != 0
+    if is_turn.sum() < max(_LEAST_TURNS, 2 * len(set(codes.tolist()))):
         return False
     order = np.argsort(codes, kind="stable")
-    within = np.abs(np.diff(values[order]))[np.diff(codes[order]) == 0]
-    return bool(within.sum() < 0.4 * np.abs(np.diff(values)).sum())
+    is_same = np.diff(codes[order]) == 0
+    if np.mean(np.diff(stamps)[is_turn] < 0) > 0.2 and not (np.diff(stamps[order])[is_same] < 0).any():
+        return True
+    within, jumps = np.abs(np.diff(values[order]))[is_same], np.abs(np.diff(values))
+    return (
+        bool(within.sum() < 0.4 * jumps.sum())
+        or quantile(jumps[is_turn], 0.5) > 3 * quantile(within, 0.95) > 0
+    )

@@ -123,13 +123,12 @@ def find_start(rows: Sequence[list[str]], dialect: Dialect) -> Start:
         start_s = start.timestamp() if start else start_s
     if not (is_unix_time(start_s) and abs(second) < 1e8):
         return Start()
-    # The E4's pulse is centred on 0 and has fractions, and its three axes each get the rate.
-    is_empatica = second in _EMPATICA_RATES_HZ and (
-        last_cells[1].endswith("000000") != last_cells[2].endswith("000000")
-        or rows[1].count(last_cells[1]) == 3
-        or (second == 64 and any(value <= 0 or value % 1 for value in samples))
-    )
+    # The E4 writes its rate with six decimals, and once for each axis. Its pulse is centred on 0.
+    has_rate_form = last_cells[1].endswith(".000000") and not last_cells[2].endswith(".000000")
+    has_rate_form = has_rate_form or (rows[1].count(last_cells[1]) == 3 and second > 0)
+    is_bvp = second == 64 and any(value <= 0 or value % 1 for value in samples)
+    is_empatica = is_bvp or (has_rate_form and second in _EMPATICA_RATES_HZ)
     largest_step = max((abs(after - before) for before, after in pairwise(samples)), default=0)
-    if is_empatica or (0 < second < 1e4 and abs(second - samples[0]) > 3 * largest_step):
+    if is_empatica or (0 < second < 1e4 and (has_rate_form or abs(second - samples[0]) > 3 * largest_step)):
         return Start(2, start_s, second, is_empatica)
     return Start(1, start_s)

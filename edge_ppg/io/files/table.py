@@ -98,7 +98,7 @@ class _Reader:
                 label = self._columns[index].label
                 raise InputError(f"column {label!r} has a list in each cell; save one sample per row")
         optical = {name: index for name, index in channels.items() if name in OPTICAL_CHANNELS}
-        self._key = key = find_key_column(self._layout, {*optical.values(), *rivals}, self._only)
+        self._key = key = find_key_column(self._layout, {*optical.values(), *rivals}, self._clock, self._only)
         if key and self._clock and self._clock.counts_samples and (key.channels or self._only):
             self._clock = None  # it counts the others' rows too
         if key and key.channels and self._only is None:
@@ -127,7 +127,7 @@ class _Reader:
         indices = [named[axis] for axis in ACCELERATION_CHANNELS if axis in named] or self._signals
         if len(indices) != len(ACCELERATION_CHANNELS):
             raise InputError("it does not have three axes")
-        self._key = find_key_column(self._layout, indices, None)
+        self._key = find_key_column(self._layout, indices, self._clock, None)
         if not (self._layout.stated_rate_hz or (self._clock and not self._clock.counts_samples)):
             self._rate_hz = fallback_hz
         return self._tracks(dict(zip(ACCELERATION_CHANNELS, indices, strict=True)), self._timing(None))

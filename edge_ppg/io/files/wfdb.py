@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -73,6 +73,16 @@ class _Header:
         return _read_header(folder_of(self.path) / f"{name}.hea")
 
 
+def wfdb_columns(path: Place) -> list[Column]:
+    return [signal.column for signal in _listing(_read_header(path)).signals]
+
+
+def _listing(header: _Header) -> _Header:
+    """The first segment lists every signal of the record."""
+    names = [name for name, _ in header.segments if name != _ABSENT]
+    return header.segment(names[0]) if names else header
+
+
 def read_wfdb(path: Place, rate_hz: float | None, requested: Mapping[str, str]) -> list[Track]:
     header = _read_header(path)
     empty_s = [frames / header.frame_hz for name, frames in header.segments if name == _ABSENT]
@@ -81,9 +91,7 @@ def read_wfdb(path: Place, rate_hz: float | None, requested: Mapping[str, str]) 
             f"{path.name} has an empty segment of {max(empty_s) / 3600:,.0f} hours, past the limit of "
             f"{MAX_PAUSE_S // 3600}; give the segments one by one"
         )
-    # The first segment lists every signal of the record.
-    names = [name for name, _ in header.segments if name != _ABSENT]
-    listing = header.segment(names[0]) if names else header
+    listing = _listing(header)
     if not listing.signals:
         raise InputError(f"{path.name} lists no signals")
 
@@ -115,7 +123,7 @@ def _read_header(path: Place) -> _Header:
                 header.signals.append(_parse_signal(line))
     except (ValueError, LookupError) as error:
         raise InputError(f"{path.name} is not a valid WFDB header: cannot read {line[:80]!r}") from error
-    return header
+    return replace(header, frames=header.frames or sum(frames for _, frames in header.segments))
 
 
 def _parse_signal(line: str) -> _Stored:

@@ -24,7 +24,7 @@ def open_text(path: Place) -> Text:
 
 class _Workbook(Text):
     def _read_chunks(self) -> Iterator[str]:
-        with library_errors(self.name, "Excel"), self.open() as stream:
+        with self.open() as stream, library_errors(self.name, "Excel"):
             from openpyxl import load_workbook
 
             # Only the sheets are streamed.

@@ -113,3 +113,9 @@ def test_a_damaged_header_gives_samples_or_a_message(read_edf, position, damage)
         assert len(read_edf(content).ppg) > 0
     except InputError as error:
         assert "\n" not in str(error)
+
+
+def test_records_past_the_headers_count_are_read_with_one_warning(read_edf, caplog):
+    result = read_edf(edf({"Red": PULSE, "IR": PULSE}, records=2))
+    assert len(result.samples) == PULSE.size
+    assert caplog.text.count("has 10 data records, not the 2") == 1

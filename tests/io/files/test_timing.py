@@ -1,5 +1,6 @@
 """Each file here has the true sample time as its signal, so the output shows the timing error directly."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -294,3 +295,69 @@ def test_a_pipe_gives_the_samples_that_the_file_does(read, read_lines, pipe, byt
     lines = table(np.round(batch_ends(times_s, 5) % 45 + late_s, 3), times_s)
     pipe("\n".join(lines).encode(), bytes_at_a_time)
     np.testing.assert_allclose(read("-").samples, read_lines(lines).samples, atol=1e-8)
+
+
+def worst_stretch(result):
+    """Of any 8 s. A step that hides lost rows says nothing of the rate."""
+    steps = np.diff(result.ppg) * result.rate_hz
+    steps = steps[steps < 2.5]
+    return np.abs(np.convolve(steps, np.ones(8 * 50) / (8 * 50), "valid") - 1).max()
+
+
+@pytest.mark.parametrize("rows", [1, 10, 50])
+def test_very_jittery_arrival_stamps_stretch_no_window(read_lines, rows):
+    times_s = clock(50, 200)
+    late_s = np.random.default_rng(rows).exponential(0.5, len(times_s))[np.arange(len(times_s)) // rows]
+    stamps_s = np.maximum.accumulate(UNIX_S + batch_ends(times_s, rows) + late_s)
+    assert worst_stretch(read_lines(table(stamps_s, times_s))) < 0.03
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1])
+def test_packets_lost_under_whole_second_stamps_are_gaps(read_lines, share):
+    times_s = clock(50, 200)
+    times_s = times_s[np.random.default_rng(0).random(1000).repeat(10) > share]
+    result = read_lines(table(np.floor(UNIX_S + times_s), times_s))
+    assert worst_stretch(result) < 0.01
+    assert np.isnan(result.ppg).mean() == pytest.approx(1 - len(times_s) / 10_000, abs=0.01)
+
+
+def test_a_clock_that_ticks_about_once_a_sample_is_not_taken_for_loss(read_lines):
+    times_s = clock(25, 40)
+    result = read_lines(table(np.ceil(times_s / 0.033) * 0.033, times_s))
+    np.testing.assert_allclose(np.diff(result.ppg[:-1]), 1 / result.rate_hz, atol=0.001)
+
+
+@pytest.fixture
+def in_zone(monkeypatch):
+    def in_zone(rule):
+        monkeypatch.setenv("TZ", rule)
+        time.tzset()
+
+    yield in_zone
+    monkeypatch.undo()
+    time.tzset()
+
+
+BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
+
+
+@pytest.mark.parametrize(
+    ("zone", "start", "change_s", "pause_s"),
+    [
+        (BERLIN, "2024-03-31T01:59:40", 3600, 0),
+        (BERLIN, "2024-03-31T01:59:40", 3600, 90),
+        (BERLIN, "2024-10-27T02:59:40", -3600, 0),
+        (BERLIN, "2024-10-27T02:59:40", -3600, 90),
+        ("UTC0", "2024-03-10T01:59:40", 3600, 0),
+        ("UTC0", "2024-11-03T01:59:40", -3600, 0),
+        (BERLIN, "2024-06-02T01:59:40", 0, 3600),
+    ],
+)
+def test_local_stamps_across_a_change_of_the_clocks(read_lines, in_zone, zone, start, change_s, pause_s):
+    in_zone(zone)
+    times_s = clock(25, 40 + pause_s, (20, 20 + pause_s))
+    local_s = times_s + change_s * (times_s >= 20)
+    stamps = [
+        (datetime.fromisoformat(start) + timedelta(seconds=s)).isoformat("T", "milliseconds") for s in local_s
+    ]
+    assert_timing(read_lines(table(stamps, times_s)), 40 + pause_s, 1e-5, pause_s)
