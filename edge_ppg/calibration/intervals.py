@@ -25,8 +25,11 @@ def between(beats_s: np.ndarray) -> np.ndarray:
 
 
 def from_strap(lengths_s: np.ndarray, stamps_s: np.ndarray | None = None) -> np.ndarray:
-    """Stamps may be those of the beats, or of the packets that brought them. Without any, none was lost."""
-    ends_s = np.cumsum(lengths_s)
+    """Stamps may be the beats' own, or their packets'. Without any, NaN marks an interval that was lost."""
+    known = np.flatnonzero(np.isfinite(lengths_s))
+    ends_s = np.cumsum(
+        np.interp(np.arange(len(lengths_s)), known, lengths_s[known]) if len(known) else lengths_s
+    )
     if stamps_s is None or len(lengths_s) < 2:
         return _plausible(np.column_stack([ends_s, lengths_s]))
     steps_s = np.diff(stamps_s)

@@ -17,14 +17,16 @@ _LEAST_SPO2_S, _LEAST_SPO2_RANGE_PCT = 50, 2
 _CLEAR_SPO2_LAG = 1.25  # how much worse the fit must be at some earlier and at some later lag
 
 _FARTHEST_S = 15 * 3600  # past any time zone
+_LARGEST_STAMP_S = 1e10
 _NEAR_S = 60
-_BETTER_FORM = 1.05
+_GAIN_BY_AVERAGING = 1.1
 _LEAST_OVERLAP_S = 20
 _CLEAR_NEAR, _CLEAR_FAR = 3.5, 5.0  # standard errors; the more lags are tried, the better one fits by chance
 _CLEAR_OF_RIVAL = 1.3
 _BEAT_GRID_HZ = 5
 _PIECE_S, _MOST_PIECES = 300, 12
 _SAME_LAG_S = 3
+_MOST_DRIFT = 0.03
 _BEAT_PIECE_S = 60
 _BEAT_SHIFTS_S = np.arange(-30, 31) / 10
 _WORST_INTERVAL_S = 0.1
@@ -37,20 +39,22 @@ class Lag(NamedTuple):
 
     lag_s: float
     drift: float = 0.0
+    jump_s: float = 0.0
+    """How far from it some stretch of the recording clearly lies, as after a pause that was not stamped."""
 
     def removed_from(self, reference: Reference) -> Reference:
         return reference.moved(-self.lag_s / (1 + self.drift), 1 / (1 + self.drift))
 
 
 def is_averaged(rates_bpm: np.ndarray, reference: Reference) -> bool:
-    """Whether its rates follow ours better as they are than averaged, which delays them again."""
+    """True unless averaging clearly brings its rates closer to ours. A second time would only delay them."""
     if len(reference.intervals_s) or not (extent := _searched(reference, len(rates_bpm))):
         return False
     forms = (replace(reference, is_averaged=form).rates_bpm(*extent) for form in (True, False))
     as_given, averaged = (
         _scores(_rate_changes(rates_bpm), _rate_changes(r), 1, RATE_WINDOW_S).max() for r in forms
     )
-    return bool(as_given > max(_CLEAR_NEAR, _BETTER_FORM * averaged))
+    return bool(averaged < _GAIN_BY_AVERAGING * as_given)
 
 
 def find_clock_lag(rates_bpm: np.ndarray, our_intervals: np.ndarray, reference: Reference) -> Lag | None:
@@ -66,7 +70,7 @@ def find_clock_lag(rates_bpm: np.ndarray, our_intervals: np.ndarray, reference: 
     ours = _beat_changes(our_intervals, 0, len(rates_bpm))
     theirs = _beat_changes(reference.intervals_s, start_s, count)
     more_s = _clear_lag_s(ours, theirs, start_s, _BEAT_GRID_HZ, 1, RATE_WINDOW_S if lag else np.inf)
-    return lag if more_s is None else Lag(more_s) if lag is None else Lag(lag.lag_s + more_s, lag.drift)
+    return lag if more_s is None else Lag(more_s) if lag is None else lag._replace(lag_s=lag.lag_s + more_s)
 
 
 def on_our_beats(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
@@ -117,7 +121,7 @@ def find_spo2_lag_s(ratios: np.ndarray, reference_pct: np.ndarray) -> int | None
 def _searched(reference: Reference, duration_s: int) -> tuple[int, int] | None:
     """A start and a length. Of a table that spans days, the part near the recording, or else its middle."""
     times_s = (reference.intervals_s if len(reference.intervals_s) else reference.pulse_bpm)[:, 0]
-    if not len(times_s):
+    if not len(times_s := times_s[np.abs(times_s) < _LARGEST_STAMP_S]):
         return None
     reach_s = _FARTHEST_S + duration_s
     middle_s = 0 if np.abs(times_s).min() < reach_s else times_s[len(times_s) // 2]
@@ -132,16 +136,38 @@ def _by_rates(ours_bpm: np.ndarray, theirs_bpm: np.ndarray, start_s: int) -> Lag
     for first_s in np.linspace(0, len(ours) - _PIECE_S, min(_MOST_PIECES, len(ours) // _PIECE_S), dtype=int):
         lag_s = _clear_lag_s(ours[first_s : first_s + _PIECE_S], theirs, start_s - first_s, 1, RATE_WINDOW_S)
         knots += [] if lag_s is None else [(first_s + _PIECE_S / 2, lag_s)]
-    if len(knots) >= 3:
-        times_s, lags_s = np.transpose(knots)
-        first, second = np.triu_indices(len(knots), 1)
-        drift = float(np.median((lags_s[second] - lags_s[first]) / (times_s[second] - times_s[first])))
-        at_start_s = lags_s - drift * times_s
-        agree = np.abs(at_start_s - np.median(at_start_s)) < _SAME_LAG_S / 2
-        if agree.sum() >= max(3, len(knots) / 2) and abs(drift) * len(ours) > _SAME_LAG_S:
-            return Lag(float(np.median(at_start_s)), drift)
-    lag_s = _clear_lag_s(ours, theirs, start_s, 1, RATE_WINDOW_S)
-    return None if lag_s is None else Lag(lag_s)
+    times_s, lags_s = np.reshape(knots, (-1, 2)).T
+    lag = _drifting(times_s, lags_s, len(ours))
+    if lag is None:
+        whole_s = _clear_lag_s(ours, theirs, start_s, 1, RATE_WINDOW_S)
+        if whole_s is None and not _is_confirmed(lags_s).any():
+            return None
+        lag = Lag(float(lags_s[_is_confirmed(lags_s)][0]) if whole_s is None else whole_s)
+    departures_s = lags_s - lag.lag_s - lag.drift * times_s
+    jump_s = float(np.abs(departures_s[_is_confirmed(departures_s)]).max(initial=0))
+    return lag._replace(jump_s=jump_s) if jump_s > 2 * _SAME_LAG_S else lag
+
+
+def _is_confirmed(lags_s: np.ndarray) -> np.ndarray:
+    """Whether the next piece found the same."""
+    return np.abs(np.diff(lags_s, append=np.inf)) < _SAME_LAG_S
+
+
+def _drifting(times_s: np.ndarray, lags_s: np.ndarray, duration_s: int) -> Lag | None:
+    """Theil and Sen's line, if most pieces lie on it and its slope matters."""
+    if len(lags_s) < 3:
+        return None
+    first, second = np.triu_indices(len(lags_s), 1)
+    drift = float(np.median((lags_s[second] - lags_s[first]) / (times_s[second] - times_s[first])))
+    at_start_s = lags_s - drift * times_s
+    agreeing = np.sum(np.abs(at_start_s - np.median(at_start_s)) < _SAME_LAG_S / 2)
+    if (
+        agreeing < max(3, len(lags_s) / 2)
+        or abs(drift) * duration_s <= _SAME_LAG_S
+        or abs(drift) > _MOST_DRIFT
+    ):
+        return None
+    return Lag(float(np.median(at_start_s)), drift)
 
 
 def _rate_changes(rates_bpm: np.ndarray) -> np.ndarray:

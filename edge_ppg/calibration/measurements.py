@@ -16,12 +16,15 @@ from edge_ppg.calibration.reference import (
     RATE_RANGE_BPM,
     SPO2,
     ReferenceTable,
+    columns_called,
     each_second,
     median_in_range,
     spo2_in_range,
 )
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import open_file
+from edge_ppg.io.files.formats import record_columns
+from edge_ppg.io.files.sessions import find_recording
 
 log = logging.getLogger(__name__)
 
@@ -106,19 +109,22 @@ def read_table(
     if columns.get(ECG) and (ECG in named or not len(found.get("intervals_s", ()))):
         index = columns[ECG][0]
         first_s = table.values([index], samples_hz or _USUAL_ECG_HZ)[0, 0] if table.has_stamps else 0.0
-        ecg = read_ecg(path, {ECG: str(index + 1)}, kinds, samples_hz)
-        found["intervals_s"] = ecg.moved(first_s).intervals_s
+        found["intervals_s"] = _read_ecg(path, str(index + 1), samples_hz) + np.array([first_s, 0])
     return Reference.of(**found), first_s
 
 
-def read_ecg(
-    path: Path, named: Mapping[str, str], kinds: Collection[str], rate_hz: float | None = None
-) -> Reference:
-    """The named ECG of any file of samples, timed from its first."""
-    if ECG not in named or ECG not in kinds:
-        return Reference.of()
+def read_record(path: Path, named: Mapping[str, str], kinds: Collection[str]) -> Reference | None:
+    """The ECG of an EDF, BDF or WFDB record, timed from its start. None for any other file."""
+    if (columns := record_columns(find_recording(path))) is None:
+        return None
+    numbers = [str(index + 1) for index in columns_called(ECG, [column.key for column in columns])]
+    wanted = named.get(ECG) or next(iter(numbers), None)
+    return Reference.of(intervals_s=_read_ecg(path, wanted) if wanted and ECG in kinds else _NO_ROWS)
+
+
+def _read_ecg(path: Path, column: str, rate_hz: float | None = None) -> np.ndarray:
     try:
-        source = open_file(path, rate_hz, {"ppg": named[ECG]})
+        source = open_file(path, rate_hz, {"ppg": column})
     except InputError as error:
         raise InputError(
             f"the ECG in {path} cannot be read: {str(error).removeprefix('--channel: ')}"
@@ -128,7 +134,7 @@ def read_ecg(
     ecg = np.concatenate(
         [np.empty(0), *(block[:, source.channels.index("ppg")].copy() for block in source.blocks)]
     )
-    return Reference.of(intervals_s=intervals.from_ecg(ecg, source.rate_hz))
+    return intervals.from_ecg(ecg, source.rate_hz)
 
 
 def _bare_kind(table: ReferenceTable, bare: list[int]) -> str:
@@ -154,7 +160,7 @@ def _strap_intervals(table: ReferenceTable, rows: np.ndarray) -> np.ndarray:
         return _NO_ROWS  # RR also stands for respiratory rate
     lengths_s = unit_s * lengths
     if not table.has_stamps:
-        return intervals.from_strap(lengths_s)
+        return intervals.from_strap(unit_s * np.where(rows[:, 1] > 0, rows[:, 1], np.nan))
     if beats := min(_CHECKED_BEATS, len(lengths_s) // 2):
         passed_s, summed_s = (t[beats:] - t[:-beats] for t in (stamps_s, np.cumsum(lengths_s)))
         # Lost packets only lengthen the time that passed. A stamp may be a second late.

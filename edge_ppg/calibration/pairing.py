@@ -77,6 +77,11 @@ def pair(session: Session, monitoring: MonitorOptions = _DEFAULTS, lag_s: float 
     reference = replace(session.reference, is_averaged=is_averaged(rates_bpm, session.reference))
     lag = find_clock_lag(rates_bpm, ours, reference) if lag_s is None else Lag(lag_s)
     if lag:
+        if lag.jump_s:
+            raise InputError(
+                f"the lag between {session.name} and its reference jumps by {lag.jump_s:.0f} s, as if one of "
+                "them paused without saying so; split both files there"
+            )
         reference = lag.removed_from(reference)
     reference = replace(reference, intervals_s=on_our_beats(reference.intervals_s, ours))
     spo2_pct = each_second(reference.spo2_pct, 0, count)

@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.calibration import intervals
-from edge_ppg.calibration.measurements import Reference, read_ecg, read_table
+from edge_ppg.calibration.measurements import Reference, read_record, read_table
 from edge_ppg.calibration.reference import KINDS, SPO2, ReferenceTable
 from edge_ppg.calibration.stored import Calibration
 from edge_ppg.errors import InputError
@@ -142,30 +142,28 @@ class Sessions:
 
     def _from_table(self, index: int, session: Session, kinds: Collection[str]) -> Reference:
         path, start_utc = self.references[index], session.start_utc
-        try:
+        first_s, tells_time_of_day = 0.0, False
+        if (reference := read_record(path, self._named, kinds)) is None:
             table = ReferenceTable(path, start_utc=None if self.offsets_s else start_utc)
-        except InputError:
-            if not (reference := read_ecg(path, self._named, kinds)):
-                raise
-            return reference.moved(self.offsets_s[index] if self.offsets_s else 0)
-        reference, first_s = read_table(path, table, self._named, kinds)
+            reference, first_s = read_table(path, table, self._named, kinds)
+            tells_time_of_day = table.tells_time_of_day
         if not reference:
             wanted = "heart rate, RR intervals, ECG or SpO2" if len(kinds) == len(KINDS) else "SpO2"
-            raise InputError(f"{table.name} has no column of {wanted}; name one with --column")
+            raise InputError(f"{path.name} has no usable {wanted}; name a column with --column")
         if self.offsets_s:
             return reference.moved(self.offsets_s[index] - first_s)
-        if table.tells_time_of_day and not start_utc:
-            log.warning(
-                f"the recording has no clock, so it is taken to start with {table.name}; see --offset"
-            )
+        if tells_time_of_day and not start_utc:
+            log.warning(f"the recording has no clock, so it is taken to start with {path.name}; see --offset")
             return reference.moved(-first_s)
         return reference
 
     def _from_own_columns(self, path: Path, session: Session, kinds: Collection[str]) -> Reference:
+        if (reference := read_record(path, self._named, kinds)) is not None:
+            return reference
         try:
             table = ReferenceTable(path, self.channels)
         except InputError:  # not a table, though it was read as samples
-            return read_ecg(path, self._named, kinds)
+            return Reference.of()
         reference, first_s = read_table(path, table, self._named, kinds, session.rate_hz)
         return reference.moved(-first_s)
 

@@ -26,7 +26,11 @@ log = logging.getLogger(__name__)
     "--lag", "lag_s", type=float, metavar="SECONDS", help="How far the reference trails, if that is known."
 )
 @click.option(
-    "--format", "format_name", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
+    "--format",
+    "format_name",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    help="How to print the scores.",
 )
 @click.option("--out", type=Path, metavar="PAGE", help="Also write a web page, with Bland-Altman plots.")
 @stoppable()

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from edfio import Edf, EdfSignal
 
 from edge_ppg import InputError
 from edge_ppg.calibration import intervals
@@ -114,25 +115,42 @@ def test_no_lag_is_claimed_where_none_shows(tmp_path, reference):
     assert paired(tmp_path, reference()).lag is None
 
 
-def test_clocks_that_drift_apart_are_followed():
-    time_s, rng = np.arange(7200.0), np.random.default_rng(0)
+def lag_of_two_hours(reference_time_s):
+    rng = np.random.default_rng(0)
     rates_bpm = 70 + np.convolve(rng.normal(size=7200), np.ones(12), "same")
-    reference = replace(
-        Reference.of(pulse_bpm=np.c_[100 + 1.004 * (time_s + 1), rates_bpm]), is_averaged=True
-    )
-    lag = find_clock_lag(rates_bpm + 0.3 * rng.normal(size=7200), np.empty((0, 2)), reference)
-    assert lag.removed_from(reference).pulse_bpm[:, 0] == pytest.approx(time_s + 1, abs=1)
+    reference = replace(Reference.of(pulse_bpm=np.c_[reference_time_s, rates_bpm]), is_averaged=True)
+    return find_clock_lag(rates_bpm + 0.3 * rng.normal(size=7200), np.empty((0, 2)), reference), reference
+
+
+def test_clocks_that_drift_apart_are_followed():
+    time_s = np.arange(1.0, 7201)
+    lag, reference = lag_of_two_hours(100 + 1.004 * time_s)
+    assert lag.removed_from(reference).pulse_bpm[:, 0] == pytest.approx(time_s, abs=1)
+    assert not lag.jump_s
+
+
+@pytest.mark.parametrize("at_s", [1800, 3600])
+def test_a_pause_that_was_not_stamped_is_noticed(at_s):
+    time_s = np.arange(1.0, 7201)
+    assert lag_of_two_hours(time_s + 40 * (time_s > at_s))[0].jump_s == pytest.approx(40, abs=1)
+
+
+def test_an_unreadable_interval_keeps_its_time_and_parts_its_neighbours():
+    rows = intervals.from_strap(np.array([0.8, 0.8, np.nan, 0.9, 1.0]))
+    assert rows[:, 0] == pytest.approx([0.8, 1.6, 3.35, 4.35])
+    assert intervals.changes_s(rows) == pytest.approx([np.nan, 0, np.nan, 0.1], nan_ok=True)
 
 
 @pytest.mark.parametrize(
     ("reference", "message"),
     [
         (table("", np.full(100, 96)), "--column KIND=1"),
-        (table("time,RR", SECONDS, np.full(len(SECONDS), 14)), "no column of heart rate"),
-        (table("time,RR", SECONDS, np.full(len(SECONDS), 700)), "no column of heart rate"),
+        (table("time,RR", SECONDS, np.full(len(SECONDS), 14)), "no usable heart rate"),
+        (table("time,RR", SECONDS, np.full(len(SECONDS), 700)), "no usable heart rate"),
         (table("time,HR", UNIX_S - 5000 + SECONDS, np.full(len(SECONDS), 70)), "--offset"),
+        (table("time_s,HR", 1e20 + 1e6 * SECONDS, np.full(len(SECONDS), 70)), "--offset|no row"),
     ],
-    ids=["rate or SpO2", "breaths", "not every beat", "another time"],
+    ids=["rate or SpO2", "breaths", "not every beat", "another time", "absurd times"],
 )
 def test_what_cannot_be_paired_is_refused(tmp_path, reference, message):
     with pytest.raises(InputError, match=message):
@@ -159,3 +177,12 @@ def test_a_recorded_strap_gives_its_intervals(tmp_path):
     found = pair(*Sessions([tmp_path / "ann.sqlite"]).read())
     assert found.lag.lag_s == pytest.approx(0.5, abs=0.6)
     assert np.nanmean(np.abs(found.reference_bpm - found.readings["heart_rate_bpm"])) < 1
+
+
+@pytest.mark.parametrize("is_named_again", [False, True])
+def test_a_record_is_paired_with_its_own_ecg(tmp_path, is_named_again):
+    pytest.importorskip("sleepecg")
+    ecg = EdfSignal(ecg_of(band().beats_s - 0.3, np.arange(0, 180, 0.005)), 200, label="ECG II")
+    Edf([ecg, EdfSignal(band().samples[:, 0], 25, label="Pleth")]).write(path := tmp_path / "both.edf")
+    found = pair(*Sessions([path], [path] * is_named_again).read())
+    assert found.lag.lag_s == pytest.approx(-0.3, abs=0.2)

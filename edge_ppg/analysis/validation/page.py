@@ -36,8 +36,8 @@ _CSS = """
 .scatter .x { top: calc(100% + .2rem); transform: translateX(-50%); }
 .scatter .note { text-align: center; margin-bottom: .8rem; }
 .dots { stroke-width: 4.5; stroke-linecap: round; }
-.dots.few { opacity: .4; }
-.dots.many { opacity: .7; }
+.dots.few { opacity: .55; }
+.dots.many { opacity: .8; }
 .bias { stroke: var(--ink); }
 .guide { stroke: var(--ink); }
 .key i.bias, .key i.limits { width: 1.1rem; height: 0; vertical-align: middle; }
@@ -81,8 +81,12 @@ def _headline(quantity: Quantity, group: Group) -> Html:
     found, style = score(group.values), _STYLES[quantity]
     if not found.limits:
         return card(quantity.label, style, None, "", "never shown")
-    lines = f"bias {found.bias:+z.1f}, limits {limits_text(found.limits)}", f"{found.shown_pct:.1f}% shown"
-    return card(quantity.label, style, f"{found.mae:.1f}", f"{_unit(quantity)} error", *lines)
+    lines = (
+        f"mean error, {found.shown_pct:.1f}% shown",
+        f"bias {found.bias:+z.1f}",
+        f"limits {limits_text(found.limits)}",
+    )
+    return card(quantity.label, style, f"{found.mae:.1f}", _unit(quantity), *lines)
 
 
 def _section(quantity: Quantity, group: Group) -> Iterator[Content]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from edge_ppg.analysis.validation.scores import Group, Score, Validation, score
 from firmware_bridge.text import printable
 
-HEADINGS = ("Error", "When shown", "Bias", "95% limits", "Shown", "Values", "Lag, s")
+HEADINGS = ("Error", "If shown", "Bias", "95% limits", "Shown", "Values", "Lag, s")
 LEGEND = (
     "Error is the mean absolute one, with the last value shown carried over withheld seconds. "
     "Bias is the band minus the reference; it and its limits are of the values shown. "
@@ -19,7 +19,7 @@ def rows_of(group: Group) -> Iterator[tuple[bool, list[str]]]:
     people = group.people
     for name, own in [("All", group), *(people.items() if len(people) > 1 else ())]:
         values, lag = own.values, "not found" if own.lag_s is None else f"{own.lag_s:.1f}"
-        yield False, [printable(name), *_cells(score(values)), lag]
+        yield False, [printable(name), *_cells(score(values)), lag if len(own.people) == 1 else ""]
         for part, chosen in values.by_movement.items():
             yield True, [_PARTS[part], *_cells(score(chosen)), ""]
 
