@@ -111,7 +111,7 @@ def in_memory(name: str, kind: str, columns: Sequence[Column], arrays: Sequence[
 
 def open_parquet(path: Place) -> ArrayTable:
     file = Bytes(path)
-    with library_errors(file.name, "Parquet"), file.open() as stream:
+    with file.open() as stream, library_errors(file.name, "Parquet"):
         from pyarrow.parquet import ParquetFile
 
         stored = ParquetFile(stream)
@@ -119,7 +119,7 @@ def open_parquet(path: Place) -> ArrayTable:
 
     def batches(indices: Sequence[int]) -> Iterator[list[np.ndarray]]:
         names = [fields[index].name for index in indices]
-        with library_errors(file.name, "Parquet"), file.open() as stream:
+        with file.open() as stream, library_errors(file.name, "Parquet"):
             for batch in ParquetFile(stream).iter_batches(BLOCK_ROWS, columns=[*{*names}], use_threads=False):
                 yield [batch[name].to_numpy(zero_copy_only=False) for name in names]
 

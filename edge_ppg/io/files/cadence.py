@@ -83,7 +83,9 @@ def with_unevenness(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> Cade
     parts = np.array_split(lag, max(1, len(lag) // span))
     falls = quantile(np.array([(np.maximum.accumulate(part) - part).max() for part in parts]), 0.5)
     jitter = min(falls, 6 * quantile(np.abs(np.diff(lag)), 0.75))
-    if not jitter * unit_s > _LEAST_JITTER_S:
+    # Lateness is soon made up. A camera that really samples unevenly wanders further and further.
+    near, far = (_spread(lag[apart:] - lag[:-apart]) for apart in (1, _TICKS_SUMMED))
+    if not jitter * unit_s > _LEAST_JITTER_S or far > 2.2 * near:
         return cadence
     if jitter < 0.1 * cadence.batch:
         return replace(cadence, jitter=jitter)
@@ -91,6 +93,10 @@ def with_unevenness(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> Cade
     periods = (stamps[starts[apart:]] - stamps[starts[:-apart]]) / (starts[apart:] - starts[:-apart])
     period = quantile(periods, 0.5)
     return Cadence(period if 0.7 < period / cadence.period < 1.4 else cadence.period, cadence.batch, jitter)
+
+
+def _spread(values: np.ndarray) -> float:
+    return quantile(values, 0.9) - quantile(values, 0.1)
 
 
 def _on_coarse_clock(counts: np.ndarray, cadence: Cadence) -> Cadence:

@@ -23,9 +23,13 @@ _MISSING = re.compile(r"|[+-]?(nan|inf(inity)?)|n/?a|null|none|-+|\?|#[a-z/0]+[!
 _SPACED_CELL = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:\S+|\S+(?: [\[(][^\])]*[\])])?')
 # "red=118545" and "IR:131500" as Arduino sketches print them, and SparkFun's "R[118545]".
 NUMBER_AFTER_LABEL = r"[+-]?\d+\.?\d*|nan"
-LABELLED_NUMBER = re.compile(rf"((?:(?:Avg|Raw) )?[A-Za-z_]\w{{0,63}}) ?[=:\[] ?({NUMBER_AFTER_LABEL})\]?")
+LABELLED_NUMBER = re.compile(rf"((?:(?i:avg|raw) )?[A-Za-z_]\w{{0,63}}) ?[=:\[] ?({NUMBER_AFTER_LABEL})\]?")
 # What the serial monitors of Arduino and PlatformIO, and terminal programs, put in front of each line.
-LINE_STAMP = re.compile(r"^\[?((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?)( -> | > |\] )", re.MULTILINE)
+LINE_STAMP = re.compile(
+    r'(?:^|(?<=,))[ "\[]*((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?)([ \xa0]+-?>[ \xa0]|\] )',
+    re.MULTILINE,
+)
+_SIGN_ELSEWHERE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")  # as in accounts
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,8 @@ def _commas_separate(rows: Sequence[str], line_above: str) -> bool:
 def _digits(cell: str) -> str:
     """A number's sign, digits, marks and exponent, without spacing or unit. Empty if it is no number."""
     plain = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY).strip()
+    if negative := _SIGN_ELSEWHERE.fullmatch(plain):
+        plain = f"-{negative[1] or negative[2]}"
     match = _NUMBER.fullmatch(_SPACE_IN_NUMBER.sub("", plain))
     return match[1] if match else ""
 

@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 _TAGS = {"PG": "green", "PR": "red", "PI": "ir", "AX": "acc_x", "AY": "acc_y", "AZ": "acc_z"}
 # Milliseconds at the last sample, packet number, sample count, tag, version, reliability, samples.
-_PACKET = r"^(\d{1,12})(?:\.0+)?,[\d.]+,(\d{1,4})(?:\.0+)?,(TAG),[\d.]+,[\d.]+,(.*)"
+_PACKET = r"^([\d.]{1,16}(?:E\+0\d)?),[\d.E+]+,(\d{1,4})(?:\.0+)?,(TAG),[\d.]+,[\d.]+,(.*)"
+_GROUPED_IN_QUOTES = re.compile(r'"[1-9]\d{0,2}(,\d{3})+(\.\d+)?"')
 _PREVIEW_LINES = 1000
 _PREVIEW_PACKETS = 40
 _SILENCE_MS = 2000
@@ -38,11 +39,21 @@ class Packets(NamedTuple):
 
 
 def _packets_in(text: str, tag_pattern: str) -> list[tuple[str, str, str, str]]:
-    text = text.replace('"', "").replace(" ", "")
-    for separator in ";\t":
-        if text.count(separator) > text.count("\n"):
-            text = text.replace(",", ".").replace(separator, ",")
+    lines = text.count("\n")
+    separator = next((mark for mark in ";\t" if text.count(mark) > lines), ",")
+    if separator == "," and '"' in text:
+        text = _GROUPED_IN_QUOTES.sub(lambda number: number[0].replace(",", ""), text)
+    elif separator != "," and text.count(",") > lines / 10:  # With decimal commas, a point groups thousands.
+        text = text.replace(".", "").replace(",", ".")
+    for unwanted in '" \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}':
+        text = text.replace(unwanted, "")
+    text = text.replace(separator, ",")
     return re.findall(_PACKET.replace("TAG", tag_pattern), text, re.MULTILINE)
+
+
+def _saved_stamp_ms(stamp: str) -> int:
+    """As a spreadsheet rewrites it. It is a whole number, so 114.897 has its thousands grouped."""
+    return round(float(stamp.replace(".", "") if re.fullmatch(r"\d{1,3}(\.\d{3})+", stamp) else stamp))
 
 
 def is_emotibit(text: Text) -> bool:
@@ -115,12 +126,13 @@ class _Parser:
         packets: dict[str, Packets] = {tag: Packets([], [], []) for tag in self._tags}
         for stamp, count, tag, cells in _packets_in(text, "|".join(self._tags)):
             try:
+                stamp_ms = int(stamp) if stamp.isdecimal() else _saved_stamp_ms(stamp)
                 values = list(map(float, cells.rstrip(",").split(",")))
             except ValueError:
                 continue
             if len(values) != int(count):
                 continue
-            stamp_ms = int(stamp) + self._offset_ms
+            stamp_ms += self._offset_ms
             if stamp_ms > self._latest_ms:
                 self._latest_ms = stamp_ms
             elif stamp_ms < self._latest_ms - _LEAST_RESTART_MS:

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -22,6 +23,10 @@ _MOST_KEYS = 16
 _LEAST_TURNS = 4
 
 
+def _folded(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).casefold().strip(' ".').removesuffix(".0")
+
+
 class Codes(dict[str, float]):
     """A cell -> the place of its text in `names`, or NaN if it is blank."""
 
@@ -29,7 +34,7 @@ class Codes(dict[str, float]):
         self.names: dict[str, int] = {}
 
     def __missing__(self, cell: str) -> float:
-        name = cell.strip(' "').removesuffix(".0")
+        name = _folded(cell)
         self[cell] = math.nan if is_missing(name) else self.names.setdefault(name, len(self.names))
         return self[cell]
 
@@ -97,7 +102,9 @@ def find_key_column(
             if only is None:
                 raise key.refusal()
             return key
-        if _WEARER.fullmatch(column.key) or (not watched and only in names and index not in signals):
+        if _WEARER.fullmatch(column.key) or (
+            not watched and _folded(only or "") in names and index not in signals
+        ):
             watched = key
     if only is not None and not watched:
         raise InputError(f"--channel {ONLY}: no column tells rows apart by values such as {only!r}")

@@ -9,8 +9,9 @@ STAMP_LABEL = "arrival time"
 
 
 def labelled_cells(line: str) -> dict[str, str]:
-    stamp = LINE_STAMP.match(line)
-    cells = dict(LABELLED_NUMBER.findall(line, stamp.end() if stamp else 0))
+    """By their labels in lower case."""
+    stamp = LINE_STAMP.search(line)
+    cells = {label.lower(): cell for label, cell in LABELLED_NUMBER.findall(LINE_STAMP.sub(" ", line))}
     return {STAMP_LABEL: stamp[1], **cells} if stamp and cells else cells
 
 
@@ -20,6 +21,7 @@ def labelled_as_rows(text: str, labels: Sequence[str]) -> str:
 
 
 def _rows_by_line(text: str, labels: Sequence[str]) -> list[Sequence[str]]:
+    labels = [label.lower() for label in labels]
     found, numbers = map(labelled_cells, text.split("\n")), set(labels) - {STAMP_LABEL}
     return [[row.get(label, "nan") for label in labels] for row in found if row.keys() & numbers]
 
@@ -29,11 +31,11 @@ def _rows_if_all_alike(text: str, labels: Sequence[str]) -> list[Sequence[str]]:
     first = text.partition("\n")[0]
     start = stamp.end() if (stamp := LINE_STAMP.match(first)) else 0
     matches = list(LABELLED_NUMBER.finditer(first, start))
-    if [STAMP_LABEL] * bool(stamp) + [match[1] for match in matches] != list(labels):
+    if [STAMP_LABEL] * bool(stamp) + [match[1].lower() for match in matches] != [*map(str.lower, labels)]:
         return []
     edges = [start, *(edge for match in matches for edge in match.span(2)), len(first)]
     between = (re.escape(first[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
-    front = LINE_STAMP.pattern.replace("( -> ", "(?: -> ") if stamp else "^"
+    front = rf"^\[?([\d:. T-]+\d){re.escape(stamp[2])}" if stamp else "^"
     rows = re.findall(f"{front}{f'((?>{NUMBER_AFTER_LABEL}))'.join(between)}$", text, re.MULTILINE)
     if len(rows) != text.count("\n") + 1:
         return []

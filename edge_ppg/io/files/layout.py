@@ -1,6 +1,7 @@
 """Where a table's data begin and how its rows are arranged, judged from the first lines."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,7 +23,7 @@ MAX_COLUMNS = 1000
 _MAX_PREVIEW_CHARS = 200_000
 _LEAST_SAMPLES_IN_ONE_LINE = 50
 _MOST_JUNK_LINES = 50
-_HAS_NUMBER_CELL = re.compile(r"""(?:^|[\s,;|=:\["])[-+\u2212]?[.,]?\d[\d.eE+-]*(?:$|[\s,;|\]"])""")
+_HAS_NUMBER_CELL = re.compile(r"""(?:^|[\s,;|=:(\["])[-+\u2212]?[.,]?\d[\d.eE+-]*(?:$|[\s,;|)\]"])""")
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,15 @@ def _find_layout(text: Text) -> Layout:
     above, rows = lines[: numbered[0]], [lines[index] for index in late]
     if labelled := _labelled_layout(rows, above):
         return labelled
-    stamp = LINE_STAMP.match(rows[len(rows) // 2])
+    stamp = LINE_STAMP.search(rows[len(rows) // 2])
     header = next(filter(str.strip, reversed(above)), "")
-    dialect = find_dialect([LINE_STAMP.sub("", row) for row in rows], LINE_STAMP.sub("", header))
+    dialect = find_dialect(
+        [LINE_STAMP.sub("", row).replace('"', "") if stamp else row for row in rows],
+        LINE_STAMP.sub("", header),
+    )
     if stamp:
         dialect = replace(dialect, separator=dialect.separator or " ")
-        lines = [line.replace(stamp[2], dialect.separator or "", 1) for line in lines]
+        lines = [line.replace(stamp[2], dialect.separator or "", 1).replace('"', "") for line in lines]
         layout = _table_layout(text.name, lines, dialect, [dialect.split(lines[at]) for at in late[-30:]])
         return replace(layout, stamp_end=stamp[2], kind="a serial monitor's log")
     samples = dialect.split(rows[0].strip("[] "))
@@ -173,12 +177,15 @@ def _table_layout(name: str, lines: list[str], dialect: Dialect, late_rows: list
     start = next((first for n, first in enumerate(numbers) if all(map(is_data, numbers[n : n + 3]))), None)
     if start is None:
         raise _no_rows(name, lines)
-    header_line, columns = find_header(lines[:start], dialect, numeric, width)
+    words = Counter(cell for row in late_rows for cell in row if cell.isalpha() and not is_missing(cell))
+    keys = [word for word, count in words.items() if count > len(late_rows) / 4]
+    header_line, columns = find_header(lines[:start], dialect, numeric, width, keys)
     # A damaged row just under the header is still a row of samples.
     damaged = (
         n
         for n in numbers
-        if header_line < n < start and 2 * sum(map(dialect.is_value, rows[n])) > len(numeric)
+        if header_line < n < start
+        and 2 * sum(dialect.is_value(cell) or cell in keys for cell in rows[n]) > len(numeric)
     )
     start = next(damaged, start)
     if not columns and _is_column_numbers(rows[start]):

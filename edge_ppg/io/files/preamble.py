@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
@@ -32,11 +32,12 @@ class Start(NamedTuple):
 
 
 def find_header(
-    lines: Sequence[str], dialect: Dialect, numeric: Sequence[int], width: int
+    lines: Sequence[str], dialect: Dialect, numeric: Sequence[int], width: int, keys: Collection[str]
 ) -> tuple[int, list[Column]]:
     """The header's line number and columns, or no columns. `numeric` are the columns that hold numbers.
 
     The header is the line with the most known names, or else the last line of words that is wide enough.
+    A line made half of `keys`, which are words that recur in the rows, is a damaged row.
     """
     if columns := _opensignals_columns(lines) or _acqknowledge_columns(lines, dialect, width):
         return len(lines) - 1, columns
@@ -48,7 +49,11 @@ def find_header(
 
     def merit(index: int) -> tuple[int, bool, int]:
         row = rows[index]
-        if sum(map(bool, row)) <= (len(numeric) - 1) / 2 or any(map(dialect.is_value, row[1:])):
+        if (
+            sum(map(bool, row)) <= (len(numeric) - 1) / 2
+            or any(map(dialect.is_value, row[1:]))
+            or 2 * sum(cell in keys for cell in row) >= len(row)
+        ):
             return 0, False, index
         is_units = 2 * sum(bool(_UNIT.fullmatch(cell.strip("[]()"))) for cell in row) >= sum(map(bool, row))
         if is_units and index and len(rows[index - 1]) == len(row) > 1 and merit(index - 1)[0]:

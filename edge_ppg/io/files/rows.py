@@ -85,9 +85,9 @@ class RowParser:
             cells = self._dialect.split(chunk.strip("[] \n\t,;"))
             for first in range(0, len(cells), BLOCK_ROWS):
                 yield "\n".join(f'"{cell}"' for cell in cells[first : first + BLOCK_ROWS])
-        elif self._layout.stamp_end:
-            yield chunk.replace(self._layout.stamp_end, self._dialect.separator or " ")
         else:
+            if stamp_end := self._layout.stamp_end:
+                chunk = chunk.replace(stamp_end, self._dialect.separator or " ").replace('"', "")
             yield _SUMMARY_ROW.sub("", chunk) if _SUMMARY_ROW.search(chunk[-1000:]) else chunk
 
     def _parse_at_once(self, text: str) -> np.ndarray | None:

@@ -115,7 +115,7 @@ def _by_stamps(
         facts = {"Clock": f"none, as {title} does not advance", "Rate": f"{declared_hz:g} Hz, as declared"}
         return Timing(declared_hz, partial(_by_position, rate_hz=declared_hz, first_column=1), facts)
 
-    unit = "dates" if clock.dates else _UNIT_NAMES.get(unit_s, f"units of {unit_s:g} s")
+    unit = "written times" if clock.dates else _UNIT_NAMES.get(unit_s, f"units of {unit_s:g} s")
     if not clock.unit_s:
         trusted_hz = declared_hz if clock.counts_ticks else given_hz
         unit_s, unit = _settled_unit(cadence, unit_s, clock, title, trusted_hz, declared_hz)

@@ -147,7 +147,7 @@ class _Reader:
         return sorted({*self._signals, *blank})
 
     def _timing(self, only: str | None, could_be_bpm: bool = False) -> Timing:
-        stamps = self._look([], only, with_clock=True)
+        stamps = self._look(self._signals[-1:], only, with_clock=True)
         if timing := find_timing(self._layout, self._clock, stamps, self._rate_hz):
             return timing
         doubt = "the values could be heart rates (bpm); if they are raw PPG, " if could_be_bpm else ""

@@ -12,11 +12,13 @@ import math
 
 import numpy as np
 
+from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks, fill_forward, quantile, with_context
 from edge_ppg.io.files.cadence import Cadence, measure_cadence
 
 log = logging.getLogger(__name__)
 
+_MOST_CONTEXT_ROWS = 2_000_000
 _LONGEST_DELAY_S = 1.5
 _LONGEST_JITTER_S = 0.25
 _LONGEST_OVERLAP_S = 2.0
@@ -30,6 +32,8 @@ _CLOCK_WRAPS_S = np.array([2**16 / 1e3, 2**32 / 1e6, 2**32 / 1e3, 3600])
 def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
     """Replace the stamps in column 0, in seconds from the first stamp, with sample times from 0."""
     wide = round(max(_LONGEST_DELAY_S, 4.5 * cadence.batch, 6 * cadence.jitter) / cadence.period) + 3
+    if wide > _MOST_CONTEXT_ROWS:
+        raise InputError("the time stamps are too erratic to follow; give --channel time=none --rate HZ")
     narrow = wide // 3 | 1
     least_jump_s = min(0.5 * cadence.batch, max(_LONGEST_JITTER_S, 0.5 * cadence.period))
     least_jump_s = max(least_jump_s, 1.5 * cadence.jitter)
