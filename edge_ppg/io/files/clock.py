@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_ppg.io.files.blocks import quantile
+from edge_ppg.io.files.blocks import nan_if_unusable, quantile
 from edge_ppg.io.files.columns import COUNTER, TIME, find_column, named_channels
 from edge_ppg.io.files.dates import DAY_S, DateTimeReader, is_unix_time, match_date_time
 from edge_ppg.io.files.devices import devices_with
@@ -58,7 +58,7 @@ def find_clock(layout: Layout, requested: Mapping[str, str], is_needed: bool = F
 
 def first_stamps(layout: Layout, clock: ClockColumn | None) -> np.ndarray:
     if clock and clock.dates:
-        return np.array([clock.dates(row[clock.index]) for row in layout.first_rows])
+        return nan_if_unusable(np.array([clock.dates(row[clock.index]) for row in layout.first_rows]))
     return layout.values[:, clock.index] if clock else np.zeros(len(layout.first_rows))
 
 

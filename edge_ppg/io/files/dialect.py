@@ -23,7 +23,8 @@ _MISSING = re.compile(r"|[+-]?(nan|inf(inity)?)|n/?a|null|none|-+|\?|#[a-z/0]+[!
 _SPACED_CELL = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:\S+|\S+(?: [\[(][^\])]*[\])])?')
 # "red=118545" and "IR:131500" as Arduino sketches print them, and SparkFun's "R[118545]".
 NUMBER_AFTER_LABEL = r"[+-]?\d+\.?\d*|nan"
-LABELLED_NUMBER = re.compile(rf"((?:(?i:avg|raw) )?[A-Za-z_]\w{{0,63}}) ?[=:\[] ?({NUMBER_AFTER_LABEL})\]?")
+_LABEL = r"(?:(?i:avg|raw) )?[A-Za-z_]\w{0,63}(?: (?i:value|led|raw|count))?"
+LABELLED_NUMBER = re.compile(rf"({_LABEL}) ?[=:\[] ?({NUMBER_AFTER_LABEL})\]?")
 # What the serial monitors of Arduino and PlatformIO, and terminal programs, put in front of each line.
 LINE_STAMP = re.compile(
     r'(?:^|(?<=,))[ "\[]*((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?)([ \xa0]+-?>[ \xa0]|\] )',

@@ -1,11 +1,13 @@
 """Lines such as "red=118545, ir=131500", as rows of a table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from edge_ppg.io.files.dialect import LABELLED_NUMBER, LINE_STAMP, NUMBER_AFTER_LABEL
 
 STAMP_LABEL = "arrival time"
+ONE_PER_LINE = ["line label", "value"]
+"""The columns where the channels take turns, each on a line of its own."""
 
 
 def labelled_cells(line: str) -> dict[str, str]:
@@ -15,8 +17,16 @@ def labelled_cells(line: str) -> dict[str, str]:
     return {STAMP_LABEL: stamp[1], **cells} if stamp and cells else cells
 
 
+def one_per_line(cells: Mapping[str, str]) -> list[list[str]]:
+    front = [cells[STAMP_LABEL]] if STAMP_LABEL in cells else []
+    return [[*front, label, cell] for label, cell in cells.items() if label != STAMP_LABEL]
+
+
 def labelled_as_rows(text: str, labels: Sequence[str]) -> str:
     """Comma-separated, with a column for each label. A line that has none of them is left out."""
+    if labels[-2:] == ONE_PER_LINE:
+        rows = (row for line in text.split("\n") for row in one_per_line(labelled_cells(line)))
+        return "\n".join(",".join(row) for row in rows if len(row) == len(labels))
     return "\n".join(map(",".join, _rows_if_all_alike(text, labels) or _rows_by_line(text, labels)))
 
 

@@ -8,12 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
+from edge_ppg.channels import CHANNELS
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import nan_if_unusable
-from edge_ppg.io.files.columns import COUNTER, Column
+from edge_ppg.io.files.columns import COUNTER, Column, named_channels
 from edge_ppg.io.files.devices import devices_with
 from edge_ppg.io.files.dialect import LABELLED_NUMBER, LINE_STAMP, Dialect, find_dialect, is_missing
-from edge_ppg.io.files.labelled import labelled_cells
+from edge_ppg.io.files.labelled import ONE_PER_LINE, STAMP_LABEL, labelled_cells, one_per_line
 from edge_ppg.io.files.preamble import find_header, find_start, find_stated_rate_hz, is_row_of_counts
 from edge_ppg.io.files.streams import Text
 
@@ -57,12 +58,12 @@ class Layout:
         named = sum(bool(column.label) for column in self.columns)
         rows = [list(filter(None, row)) for row in self.first_rows]
         spare = max(map(len, rows)) - named
-        cells = [cell for row in rows for cell in row]
-        if self.dialect.separator != "," or not named or spare < 1 or any("." in cell for cell in cells):
+        cells = [cell for row in rows for cell in row[1:]]
+        if self.dialect.separator != "," or spare < (1 if named else 3) or any("." in cell for cell in cells):
             return
         if spare >= named > 1 or any(re.fullmatch(r"0\d+", cell) for cell in cells):
             raise InputError(
-                f"{name} has more cells in a row than names, as if decimal commas split its numbers; "
+                f"{name} seems to have its numbers split by decimal commas; "
                 "save it with semicolons, or name the columns with --channel"
             )
 
@@ -125,7 +126,7 @@ def _preview(text: Text) -> tuple[list[str], list[int]]:
         raise InputError(
             f"{text.name} is not UTF-8 text; save it as CSV (UTF-8), or give it its format's ending"
         )
-    if not chars:
+    if not chars and len(lines) < MAX_PREVIEW_LINES:
         raise InputError(f"{text.name} is empty")
     if re.match(r'\s*(\[\s*)?(\{\s*("|$)|<[?\w])', "".join(lines[:5])):
         raise InputError(f"{text.name} looks like JSON or XML; save it as CSV with one sample per row")
@@ -152,6 +153,14 @@ def _labelled_layout(rows: Sequence[str], above: Sequence[str]) -> Layout | None
     names = [list(pairs) for pairs in found]
     labels = max(names, key=names.count)
     first_rows = [[pairs.get(label, "") for label in labels] for pairs in found]
+    every = list(map(Column, sorted({label for pairs in found for label in pairs})))
+    if (
+        sum(Column(label).role in CHANNELS for label in labels)
+        < len(named_channels(every, range(len(every))))
+        > 1
+    ):
+        labels = [STAMP_LABEL] * (STAMP_LABEL in labels) + ONE_PER_LINE
+        first_rows = [row for pairs in found for row in one_per_line(pairs) if len(row) == len(labels)]
     dialect = Dialect(",")
     rate_hz = find_stated_rate_hz(above, dialect)
     columns = list(map(Column, labels))

@@ -122,6 +122,7 @@ def find_start(rows: Sequence[list[str]], dialect: Dialect) -> Start:
         return Start()
     last_cells = [next(filter(None, reversed(row))) for row in rows]
     start_s, second, *samples = map(dialect.number, last_cells)
+    start_s = start_s / 1000 if is_unix_time(start_s / 1000) else start_s
     if date := match_date_time(f"{last_cells[0]}Z"):  # Later exports spell out the time, in UTC.
         reader = DateTimeReader(date)
         start = reader.utc(reader(date.string))

@@ -16,6 +16,7 @@ _LOWEST_BPM, _HIGHEST_BPM = 25, 230
 _SHORTEST_BEAT_S, _LONGEST_BEAT_S = 0.27, 2.0
 _LEAST_LIKENESS = 0.35
 _CLEARLY_BETTER = 0.2
+_WAVE_FULLNESS = 0.55
 _SAME_RATE = 1.12
 _WINDOW_S = 6
 _JUDGED_RATE_HZ = 25
@@ -67,7 +68,9 @@ def _window_pulse(values: np.ndarray, group: int, rate_hz: float) -> Pulse | Non
     if (best := likeness.max()) <= _LEAST_LIKENESS:
         return None
     first = int(np.argmax(likeness > 0.8 * best))
-    return Pulse(best, (first + likeness[first : first + first // 3].argmax()) / rate_hz)
+    # An ECG repeats as well as a pulse wave does, but is level between its spikes.
+    fullness = min(1.0, np.abs(slope).mean() ** 2 / np.mean(slope**2) / _WAVE_FULLNESS)
+    return Pulse(best * fullness, (first + likeness[first : first + first // 3].argmax()) / rate_hz)
 
 
 def _pulses_in(indices: Sequence[int], heads: Heads, looks_s: Sequence[float]) -> dict[int, Pulse]:

@@ -31,6 +31,7 @@ from edge_ppg.io.files.columns import (
 from edge_ppg.io.files.dates import DateTimeReader
 from edge_ppg.io.files.interleaving import Codes, KeyColumn, find_key_column
 from edge_ppg.io.files.layout import Layout
+from edge_ppg.io.files.messages import some_of
 from edge_ppg.io.files.stamps import Timing, find_timing
 from edge_ppg.io.files.tracks import Track
 
@@ -192,6 +193,8 @@ class _Reader:
 
     def _separated(self, key: KeyColumn, index: int) -> list[Track]:
         """A track for each channel that the key column names."""
+        if unknown := [name for name in key.codes.names if name not in key.channels.values()]:
+            log.info(f"rows with {some_of(unknown)} in {key.title} name no channel, and are left out")
         timings = [self._timing(name) for name in key.channels.values()]
         streams = tee(self._parse([index], with_clock=True, is_last_pass=True), len(timings))
         tracks = []

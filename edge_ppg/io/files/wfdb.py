@@ -115,6 +115,8 @@ def _read_header(path: Place) -> _Header:
         if not (1e-9 < frame_hz < 1e9 and 0 <= header.frames < 1e15):
             raise ValueError(line)
         for line in islice(lines, int(segment_count or signal_count)):
+            if "\0" in line:  # no file can have it in its name
+                raise ValueError(line)
             if segment_count:
                 header.segments.append((Path(line.split()[0]).name, int(line.split()[1])))
                 if not 0 <= header.segments[-1][1] < 1e15:

@@ -110,6 +110,13 @@ def test_a_damaged_container_gets_one_line(read, tmp_path, suffix):
         read(path, 50)
 
 
+def test_a_parquet_file_with_a_damaged_page_gets_one_line(read, tmp_path):
+    data = pd.DataFrame({"ppg": GREEN}).to_parquet()
+    (tmp_path / "a.parquet").write_bytes(data[:4] + b"\xff" * 20 + data[24:])
+    with pytest.raises(InputError, match=r"^a\.parquet is not a[^\n]*$"):
+        read(tmp_path / "a.parquet", 50)
+
+
 @pytest.mark.parametrize(("suffix", "module"), [("xlsx", "openpyxl"), ("parquet", "pyarrow.parquet")])
 def test_a_missing_library_names_the_extra(read, tmp_path, monkeypatch, suffix, module):
     monkeypatch.setitem(sys.modules, module, None)

@@ -48,6 +48,9 @@ LAYOUTS = {
     "a clock of any name": ["PPG,board", *lines("{},{}", GREEN, 2e6 + 20 * ROWS)],
     "Muse": ["timestamps,PPG1,PPG2", *lines("{},{},{}", UNIX_S + TIMES_S, NOISE, GREEN)],
     "unnamed columns": lines("{},{},{},{},{}", TIMES_S, BREATH, ROWS % 40 // 39, GREEN, NOISE),
+    "beside an ECG": lines(
+        "{},{:.3f},{}", TIMES_S, np.exp(-(((TIMES_S % (60 / 72) - 0.1) / 0.02) ** 2)), GREEN
+    ),
     "serial monitor": lines("{} -> {:.0f},{:.0f}", clock_times(TIMES_S), GREEN, NOISE),
     "PlatformIO": lines("{} > {:.0f}", clock_times(TIMES_S), GREEN),
     "terminal": lines("[2024-05-01 {}] ppg:{:.0f}", clock_times(TIMES_S), GREEN),
@@ -148,6 +151,11 @@ def test_rows_of_two_wearers_are_refused_or_chosen(read_lines, column, run, keys
     np.testing.assert_allclose(read_lines(table, only=keys[1]).ppg, OTHER_WEARER)
     with pytest.raises(InputError, match="no row has 'C'"):
         read_lines(table, only="C")
+
+
+@pytest.mark.parametrize("template", [">red:{}\n>ir:{}", "Red Value: {} | IR Value: {}", "RED,{}\nir.,{}"])
+def test_a_sketchs_leds_are_both_read(read_lines, template):
+    np.testing.assert_allclose(read_lines(lines(template, RED, IR), 50).samples, np.column_stack([IR, RED]))
 
 
 def test_flags_and_labels_are_not_wearers(read_lines, caplog):

@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pytest
 
 from edge_ppg.errors import InputError
@@ -48,7 +49,14 @@ def test_wfdb_segments_that_hold_nothing(tmp_path, segments, message):
     assert_refused_early(write(tmp_path / "m.hea", f"m/{len(segments)} 1 50", segments), message)
 
 
-def test_a_wfdb_offset_past_any_file(tmp_path):
+@pytest.mark.parametrize("storage", [f"a.dat 16+{10**19}", "a\0.dat 16"])
+def test_a_wfdb_signal_that_no_file_can_hold(tmp_path, storage):
     (tmp_path / "a.dat").write_bytes(bytes(2000))
-    header = write(tmp_path / "a.hea", "a 1 50", f"a.dat 16+{10**19} 1 16 0 0 0 0 PLETH")
+    header = write(tmp_path / "a.hea", "a 1 50", f"{storage} 1 16 0 0 0 0 PLETH")
     assert_refused_early(header, "not a valid WFDB header")
+
+
+def test_stamps_too_large_to_tell_rows_apart(tmp_path):
+    rows = lines("{},{}", 17 * 10**18 + 20 * np.arange(1000, dtype=object), GREEN)[:397]
+    rows[85] = f"{17 * 10**25},1"
+    assert_refused_early(write(tmp_path / "a.csv", "time_ms,ppg", rows), "time=none")

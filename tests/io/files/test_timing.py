@@ -297,6 +297,14 @@ def test_a_pipe_gives_the_samples_that_the_file_does(read, read_lines, pipe, byt
     np.testing.assert_allclose(read("-").samples, read_lines(lines).samples, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_second_is_a_stray_stamp(read_lines):
+    times_s = clock(50, 10)
+    stamps = [f"10:00:{s:06.3f}" for s in times_s]
+    stamps[20:22] = ["10:00:00.1e999"] * 2
+    assert_timing(read_lines(table(stamps, times_s)), 10, 1e-6)
+
+
 def worst_stretch(result):
     """Of any 8 s. A step that hides lost rows says nothing of the rate."""
     steps = np.diff(result.ppg) * result.rate_hz
