@@ -1,6 +1,7 @@
 """Sends a benchmark's tables to the terminal and to files."""
 
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ import click
 from benchmarks.results.files import write_results
 from benchmarks.results.plots import write_plots
 from benchmarks.results.table import Table
+from edge_ppg.errors import MissingExtraError
 
 json_option = click.option(
     "--json",
@@ -22,6 +24,8 @@ def publish(tables: Iterable[Table], json_path: Path | None, plots_folder: Path 
     """Print each table as it comes. What was measured is saved even if a later part fails or is stopped."""
     from benchmarks.latency.machine import describe_machine
 
+    if plots_folder and not find_spec("matplotlib"):  # before a minute of measuring
+        raise MissingExtraError("--plots", "plot")
     for folder in filter(None, (json_path and json_path.parent, plots_folder)):
         folder.mkdir(parents=True, exist_ok=True)
     machine, measured = describe_machine(), []
