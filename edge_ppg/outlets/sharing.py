@@ -69,7 +69,10 @@ class BandSharing:
         if self._replayed:  # the past must not pass for the band's own present
             key, title = key and f"replay-{key}", f"{title} in {self._replayed.name}"
         link = LinkState(stream.connected, stream.battery_pct, self._recently_lost_pct(device))
-        note, full_scale = self._problems.get(device) or note, getattr(stream.protocol, "full_scale", None)
+        note, full_scale = (
+            self._problems.get(device) or note,
+            stream.sampler.protocol.full_scale if stream.sampler else None,
+        )
         return SourceState(
             device, title, key, note, bool(self._replayed), link, full_scale, self._has_run_out
         )

@@ -63,13 +63,22 @@ def bands_page(tmp_path_factory):
     return folder / "all.html"
 
 
+def test_an_uncalibrated_band_is_reported_with_its_oximeter(tmp_path):
+    events = merged(events_of(connected_s=[(1, 30)]), events_of(VirtualBerryMed, [(1, 30)], index=1))
+    path = record(tmp_path / "a.sqlite", events, [Target("We-Be"), Target("BerryMed", Role.REFERENCE)])
+    assert edge_ppg("report", path, "--out", tmp_path / "a.html").returncode == 0
+    page = (tmp_path / "a.html").read_text()
+    assert re.search("SpO2, by BerryMed 9[678] % mostly", words_of(page))
+    assert '"SpO2, by BerryMed over time"' in page
+
+
 def test_a_recording_gives_each_band_its_part(bands_page):
     notices, we_be, polar = map(words_of, bands_page.read_text().split("<article>"))
     assert "Absent sent less than a second" in notices
-    for expected in "We-Be 5a1e", "SpO2 97 %", "gap samples were lost", "reference device":
+    for expected in "We-Be 5a1e", "SpO2 97 %", "gap samples were lost", "SpO2, by BerryMed":
         assert expected in we_be
     assert polar.startswith("Polar Sense")
-    assert "needs red and infrared" in polar
+    assert "Lowest SpO2, by BerryMed" in polar
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Debian's chromium")

@@ -33,11 +33,13 @@ class Report:
                 yield taken
 
         self.histories = gather(readings(), replay.band_name)
+        self._reference_name = replay.reference_name()
 
     def html(self, title: str, notices: Sequence[str] = (), bundle_name: str | None = None) -> str:
         models = f"the models in {printable(bundle_name)}" if bundle_name else "its own models"
         bands = (
-            BandReport(history, self._traces[device]).html() for device, history in self.histories.items()
+            BandReport(history, self._traces[device], self._reference_name).html()
+            for device, history in self.histories.items()
         )
         footer = [
             f"with {models}. ",

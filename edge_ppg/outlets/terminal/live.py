@@ -52,9 +52,6 @@ class SourcePanel:
         fits = self._meter.measure(reading, monitor, full_scale)
         self._latest = _Latest(reading, monitor.pulse_trace(), printable(caption), time.monotonic(), fits)
 
-    def update(self, reading: Reading, trace: np.ndarray, caption: str = "") -> None:
-        self._latest = _Latest(reading, trace.copy(), printable(caption), time.monotonic(), ())
-
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         latest = self._latest
         heading = Text.assemble((printable(self.title), "bold"))

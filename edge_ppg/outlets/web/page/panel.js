@@ -56,7 +56,7 @@ export class Panel {
 
     const known = closed ? null : link;
     const battery = known?.is_connected ? known.battery_pct : null;
-    const lost = this.#isCurrent ? (link?.lost_pct ?? null) : null;
+    const lost = this.#isCurrent || (known?.is_connected && known.lost_pct >= HIGH_LOSS_PCT) ? (link?.lost_pct ?? null) : null;
     setText(element, ".link", known ? (known.is_connected ? "Connected" : "Not connected") : "");
     setText(element, ".battery", battery === null ? "" : `Battery ${battery}%`)
       .classList.toggle("low", battery <= LOW_BATTERY_PCT);
