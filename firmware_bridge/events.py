@@ -1,16 +1,18 @@
-"""Everything that happens on the radio, in the form in which it is both decoded and recorded."""
+"""Everything that happens on a link, in the form in which it is both decoded and recorded."""
 
 import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+SERIAL_PREFIX, LSL_PREFIX = "serial:", "lsl:"
 
 
 class Kind(StrEnum):
     """What an event's `data` holds. Recordings store these values, so none may change its meaning."""
 
     PACKET = "packet"
-    """The bytes of a notification, or of a value that was read."""
+    """The bytes of a notification, of a value that was read, or that came through a port or a stream."""
     COMMAND = "command"
     """The bytes written to the device."""
     CONNECTED = "connected"
@@ -52,10 +54,14 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Target:
-    """A device that the user asked for, by its address or the start of its name."""
+    """A device that the user asked for: by its address or the start of its name, or with a wire's prefix."""
 
     selector: str
     role: Role = Role.BAND
+
+    @property
+    def is_wired(self) -> bool:
+        return self.selector.startswith((SERIAL_PREFIX, LSL_PREFIX))
 
     def matches(self, name: str, address: str) -> bool:
         wanted = self.selector.casefold()
@@ -70,6 +76,8 @@ class Identity:
     address: str
     protocol: str
     profile: str | None = None
+    table: dict[str, Any] | None = None
+    """Likewise the columns that were found, for a band that sends a table."""
 
     def to_json(self) -> bytes:
         return json.dumps(asdict(self)).encode()

@@ -1,6 +1,6 @@
 """One device's events in; its samples, values and counts out."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -18,6 +18,8 @@ from firmware_bridge.protocols.base import (
 )
 from firmware_bridge.protocols.catalogue import protocol_of
 from firmware_bridge.timing.sampler import Sampler
+
+_KEPT_EARLY_PACKETS = 500
 
 
 class DeviceStream:
@@ -40,6 +42,7 @@ class DeviceStream:
         self.packets = 0
         self.faults: Counter[Fault] = Counter()
         self._decode: Decoder | None = None
+        self._early: deque[Event] = deque(maxlen=_KEPT_EARLY_PACKETS)  # by which a wired band is recognised
 
     @property
     def connected(self) -> bool:
@@ -47,11 +50,13 @@ class DeviceStream:
 
     def feed(self, event: Event) -> Iterable[np.ndarray]:
         if event.kind is Kind.PACKET:
+            self.packets += 1
             self._take_packet(event)
         elif event.kind is Kind.CONNECTED:
             self._connect(Identity.from_json(event.data))
         elif event.kind is Kind.DISCONNECTED:
             self._disconnect()
+            self._early.clear()
         elif event.kind is Kind.ABSENT and self.sampler:
             self.sampler.pass_time(event.time_us / 1e6)
         return self.sampler.take() if self.sampler else ()
@@ -71,6 +76,8 @@ class DeviceStream:
             self.sampler = Sampler(self.protocol)
         self._decode = self.protocol.new_decoder()
         self.connections += 1
+        while self._early:
+            self._take_packet(self._early.popleft())
 
     def _disconnect(self) -> None:
         if self.connected and self.sampler:
@@ -78,18 +85,21 @@ class DeviceStream:
         self._decode = None
 
     def _take_packet(self, event: Event) -> None:
-        self.packets += 1
         try:
             if event.characteristic == BATTERY_LEVEL_UUID:
                 self.battery_pct = _battery_pct(event.data)
             elif self._decode:
                 arrival_s = event.time_us / 1e6
                 for item in self._decode(event.characteristic, event.data, arrival_s):
-                    if not isinstance(item, Frame):
+                    if isinstance(item, Fault):
+                        self.faults[item] += 1
+                    elif not isinstance(item, Frame):
                         self.values.update(item)
                         self.values_time_s = arrival_s
                     elif self.sampler:
                         self.sampler.add(item)
+            elif self.protocol is None:
+                self._early.append(event)
         except BadPacketError as bad:
             self.faults[bad.fault] += 1
 

@@ -1,1 +1,1 @@
-"""The Bluetooth bridge against virtual bands: its cost, a soak, and kills while recording."""
+"""The bridge against virtual bands: its cost, a soak, and kills while recording."""

@@ -26,7 +26,7 @@ from edge_ppg.recordings.recording import Recording
 from edge_ppg.simulation.virtual.rig import ADDRESS_VARIABLE
 from firmware_bridge.events import Event, Kind, Target
 from firmware_bridge.radio.options import RadioOptions
-from firmware_bridge.radio.session import RadioSession
+from firmware_bridge.session import Session
 
 _TARGETS = [Target("We-Be")]
 
@@ -73,7 +73,7 @@ class _LiveRun:
         stamp_for_recorder = _stamper()
         with (
             Recorder(path, _TARGETS) as recorder,
-            RadioSession(
+            Session(
                 _TARGETS, RadioOptions(), lambda event: recorder.add(stamp_for_recorder(event))
             ) as session,
         ):

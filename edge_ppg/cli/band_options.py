@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from firmware_bridge.events import LSL_PREFIX, SERIAL_PREFIX
+
 if TYPE_CHECKING:
     from firmware_bridge.protocols.base import BandProtocol
     from firmware_bridge.radio.options import RadioOptions
 
 LIVE_PREFIX = "ble:"
-LIVE_PREFIXES = (LIVE_PREFIX, "serial:", "lsl:")
+LIVE_PREFIXES = (LIVE_PREFIX, SERIAL_PREFIX, LSL_PREFIX)
 
 profiles_option = click.option(
     "--profile",
@@ -46,6 +48,7 @@ class BandOptions:
     wait: bool = False
     adapter: str | None = None
     acquire_notify: bool = False
+    baud: int | None = None
 
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -67,6 +70,9 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
             help="Set an LED's drive; repeat for each.",
         ),
         click.option("--wait", is_flag=True, help="Keep trying if a device cannot be reached at the start."),
+        click.option(
+            "--baud", type=click.IntRange(1), metavar="N", help="The speed of a serial port (115200)."
+        ),
         profiles_option,
         adapter_option,
         click.option("--acquire-notify", is_flag=True, help="Try this if many packets come twice."),

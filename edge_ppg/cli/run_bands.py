@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from edge_ppg.cli.band_options import LIVE_PREFIX, BandOptions, radio_options, replay_profile
+from edge_ppg.cli.band_options import LIVE_PREFIX, LIVE_PREFIXES, BandOptions, radio_options, replay_profile
 from edge_ppg.cli.exits import Stopped
 from edge_ppg.cli.outputs import outlasting_output, progress, wants_view
 from edge_ppg.errors import InputError
@@ -24,7 +24,7 @@ from edge_ppg.outlets.writers import WRITERS
 from edge_ppg.recordings.description import describe_state, describe_totals
 from edge_ppg.recordings.recording import Recording
 from edge_ppg.wording import too_short
-from firmware_bridge.events import Event, Role, Target
+from firmware_bridge.events import SERIAL_PREFIX, Event, Role, Target
 
 log = logging.getLogger(__name__)
 
@@ -49,15 +49,14 @@ class BandRun:
         rate_hz: float | None = None,
         columns: Mapping[str, str] | None = None,
     ) -> None:
+        from edge_ppg.io.bands.columns import wire_options
         from edge_ppg.io.bands.live import live_events
 
-        if columns or rate_hz is not None:
+        targets = _targets(names, options.reference)
+        if (columns or rate_hz is not None) and not any(target.is_wired for target in targets):
             raise click.UsageError("--rate and --channel do not apply to a band: its rate is measured")
-        targets = [Target(name.removeprefix(LIVE_PREFIX)) for name in names]
-        if options.reference is not None:
-            targets.append(Target(options.reference.removeprefix(LIVE_PREFIX), Role.REFERENCE))
-        if not all(target.selector for target in targets):
-            raise click.UsageError("name a device, such as ble:We-Be; 'edge-ppg scan' lists them")
+        if options.baud and not any(name.startswith(SERIAL_PREFIX) for name in names):
+            raise click.UsageError("--baud is for a source such as serial:/dev/ttyACM0")
         radio = radio_options(
             options.profiles,
             leds=options.leds,
@@ -65,10 +64,10 @@ class BandRun:
             wait=options.wait,
             acquire_notify=options.acquire_notify,
         )
-        devices = Devices(targets)
+        devices, wire = Devices(targets), wire_options(options.baud, rate_hz, columns)
         with (
             suppress(Stopped),
-            live_events(devices, radio, options.record, self._monitoring.calibration) as events,
+            live_events(devices, radio, options.record, self._monitoring.calibration, wire) as events,
         ):
             self._run(devices, events, record=options.record)
         for device, stream in enumerate(devices.streams):
@@ -147,3 +146,16 @@ class BandRun:
         finally:
             for device, summary in sorted(self._summaries.items()):
                 console.print(summary_view(devices.name(device), self._sources[device], summary))
+
+
+def _targets(names: Sequence[str], reference: str | None) -> list[Target]:
+    targets = [Target(name.removeprefix(LIVE_PREFIX)) for name in names]
+    if reference is not None:
+        targets.append(Target(reference.removeprefix(LIVE_PREFIX), Role.REFERENCE))
+        if targets[-1].is_wired:
+            raise click.UsageError("--reference takes a Bluetooth oximeter or chest strap")
+    if any(target.selector in ("", *LIVE_PREFIXES) for target in targets):
+        raise click.UsageError(
+            "name a device, such as ble:We-Be (which 'edge-ppg scan' lists) or serial:/dev/ttyACM0"
+        )
+    return targets

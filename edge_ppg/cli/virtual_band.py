@@ -1,10 +1,11 @@
-"""`edge-ppg virtual-band`: the whole Bluetooth path, without hardware."""
+"""`edge-ppg virtual-band`: the whole path from a band, without hardware."""
 
 import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -37,6 +38,20 @@ from edge_ppg.cli.start import use_one_blas_thread
 @click.option(
     "--desaturate", is_flag=True, help="Let SpO2 dip to 84% every two minutes, to try calibrate and report."
 )
+@click.option(
+    "--profile",
+    "profiles",
+    type=Path,
+    multiple=True,
+    metavar="FILE",
+    help="Also offer a band that sends what this profile describes.",
+)
+@click.option(
+    "--port",
+    type=Path,
+    metavar="PATH",
+    help="Make a serial port here, with the first profile's band or the reference firmware.",
+)
 @stoppable()
 def virtual_band(
     command: tuple[str, ...],
@@ -45,6 +60,8 @@ def virtual_band(
     drop_after_s: float | None,
     mtu: int,
     desaturate: bool,
+    profiles: tuple[Path, ...],
+    port: Path | None,
 ) -> None:
     """Offer simulated bands and oximeters on a private D-Bus.
 
@@ -55,22 +72,30 @@ def virtual_band(
     Examples:
       edge-ppg virtual-band edge-ppg scan
       edge-ppg virtual-band --loss 1 edge-ppg run ble:We-Be
+      edge-ppg virtual-band --port board edge-ppg run serial:board
     """
     use_one_blas_thread()
     from firmware_bridge.radio.problems import require_bluez
 
     require_bluez()
+    from edge_ppg.io.bands.profiles import open_profile
     from edge_ppg.simulation.virtual.devices import DEVICE_TYPES
     from edge_ppg.simulation.virtual.peripheral import Peripheral
-    from edge_ppg.simulation.virtual.rig import ADDRESS_VARIABLE, virtual_rig
+    from edge_ppg.simulation.virtual.profile_band import VirtualProfileBand, reference_firmware
+    from edge_ppg.simulation.virtual.rig import ADDRESS_VARIABLE, virtual_port, virtual_rig
     from edge_ppg.simulation.virtual.wearer import AT_REST, DESATURATING, Wearer
 
     wearer = Wearer(DESATURATING if desaturate else AT_REST)
-    peripherals = [
-        Peripheral(make(wearer), paired=not unpaired, mtu=mtu, loss=loss_pct / 100, drop_after_s=drop_after_s)
-        for make in DEVICE_TYPES
-    ]
-    with virtual_rig(peripherals) as rig:
+    bands = [*map(open_profile, profiles), reference_firmware()]
+    if port and not bands[0].is_stream:
+        raise click.UsageError("--port needs a profile with 'stream = true'")
+    played = [VirtualProfileBand(wearer, band, number) for number, band in enumerate(bands)]
+    on_radio = [*(make(wearer) for make in DEVICE_TYPES), *(one for one in played if one.band.service_uuid)]
+    faulty = partial(Peripheral, paired=not unpaired, mtu=mtu, loss=loss_pct / 100, drop_after_s=drop_after_s)
+    with (
+        virtual_rig(list(map(faulty, on_radio))) as rig,
+        virtual_port(port, faulty(played[0])) if port else nullcontext(),
+    ):
         click.echo("The devices on this bus are simulated, and so is their signal.", err=True)
         if command:
             sys.exit(_run(command, os.environ | {ADDRESS_VARIABLE: rig.bus_address}))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_ppg.errors import InputError
-from edge_ppg.io.bands.devices import Devices
+from edge_ppg.io.bands.devices import REFERENCE_FIELDS, Devices
 from edge_ppg.io.bands.profiles import open_profile
 from edge_ppg.io.bands.readings import BandReading, band_readings
 from edge_ppg.io.files import open_file
@@ -46,7 +46,17 @@ class Replay:
 
 
 def replay_samples(title: str, source: SampleSource, monitor: Monitor, limit_s: int | None = None) -> Replay:
-    readings = (BandReading(0, monitor, reading, {}) for reading in stream_readings(source, monitor, limit_s))
+    def context(time_s: float) -> dict[str, float | None]:
+        return (
+            dict(zip(REFERENCE_FIELDS, source.reference_at(time_s), strict=True))
+            if source.reference_at
+            else {}
+        )
+
+    readings = (
+        BandReading(0, monitor, reading, context(reading.time_s))
+        for reading in stream_readings(source, monitor, limit_s)
+    )
     return Replay(_at_least_one(readings, too_short(title)), source.fraction_read)
 
 

@@ -17,6 +17,8 @@ def sig_uuid(number: int) -> str:
 
 
 BATTERY_LEVEL_UUID = sig_uuid(0x2A19)
+SERIAL_STREAM = "serial"
+"""Stands for the characteristic of what passes through a port."""
 
 
 class Fault(StrEnum):
@@ -50,7 +52,8 @@ class Frame(NamedTuple):
 Values = dict[str, float | None]
 """Slow measurements, such as `spo2_pct`. None where the device says that it has no valid value."""
 
-Decoded = Sequence[Frame | Values]
+Decoded = Sequence[Frame | Values | Fault]
+"""A fault is given, and not raised, where a piece of a stream may hold good packets beside it."""
 
 Decoder = Callable[[str, bytes, float], Decoded]
 """Takes a characteristic, a packet and its arrival time in seconds. One serves one connection."""

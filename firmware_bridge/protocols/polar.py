@@ -7,6 +7,7 @@ import numpy as np
 
 from firmware_bridge.errors import LinkError, SmallMtuError
 from firmware_bridge.protocols.base import BadPacketError, BandProtocol, Decoder, Fault, Frame, Gatt
+from firmware_bridge.protocols.joining import Joiner
 from firmware_bridge.protocols.polar_packets import (
     REPLY,
     DataFrame,
@@ -37,7 +38,7 @@ _PREFERRED = {
 }
 _ALREADY_RUNNING, _MTU_TOO_SMALL, _ON_CHARGER = 6, 10, 13
 _STREAM_STOPPED = b"\x01"
-_ACCELERATION_WAIT_S = 3.0
+_ACCELERATION_COLUMNS = (3, 4, 5)
 _KEPT_FRAMES = 64
 
 
@@ -104,15 +105,14 @@ def _check_status(reply: Reply, gatt: Gatt) -> None:
 
 
 class _StreamJoiner:
-    """Holds each PPG frame until acceleration has come for its times. Both carry the sensor's own clock."""
+    """PPG and acceleration both carry the sensor's own clock."""
 
     def __init__(self) -> None:
         self._factor: float | None = None
         self._recent_stamps: deque[tuple[int, int]] = deque(maxlen=_KEPT_FRAMES)
         self._ppg_spacing = StampSpacing(_PPG_RATE_HZ)
         self._acceleration_spacing = StampSpacing(_ACCELERATION_RATE_HZ)
-        self._waiting: deque[tuple[float, np.ndarray, np.ndarray]] = deque()
-        self._acceleration: deque[np.ndarray] = deque(maxlen=_KEPT_FRAMES)  # rows of time, x, y, z
+        self._joiner = Joiner([_ACCELERATION_COLUMNS])
 
     def decode(self, characteristic: str, packet: bytes, arrival_s: float) -> Sequence[Frame]:
         if characteristic == CONTROL_UUID:
@@ -123,16 +123,14 @@ class _StreamJoiner:
             raise BadPacketError(Fault.REPEATED)
         self._recent_stamps.append((data.measurement, data.stamp_ns))
         if data.measurement == Measurement.PPG:
-            self._waiting.append((arrival_s, _sample_times_s(data, self._ppg_spacing), data.samples))
+            times_s, rows = _sample_times_s(data, self._ppg_spacing), np.full((len(data.samples), 7), np.nan)
+            rows[:, :3], rows[:, 6] = data.samples[:, :3], data.samples[:, 3]
+            self._joiner.add_light(
+                Frame(arrival_s, len(rows), b"", stamp_s=float(times_s[-1])), times_s, rows
+            )
         else:
             self._add_acceleration(data)
-        frames = []
-        while self._waiting and (
-            (self._acceleration and self._acceleration[-1][-1, 0] >= self._waiting[0][1][-1])
-            or arrival_s - self._waiting[0][0] > _ACCELERATION_WAIT_S
-        ):
-            frames.append(self._join(*self._waiting.popleft()))
-        return frames
+        return self._joiner.ready(arrival_s)
 
     def _note_reply(self, packet: bytes) -> None:
         if not packet.startswith(_STREAM_STOPPED):
@@ -148,24 +146,9 @@ class _StreamJoiner:
             g_per_count = self._factor or _RANGE_G / 2**15
         else:
             g_per_count = 0.001 * (self._factor or 1)
-        times_s = _sample_times_s(data, self._acceleration_spacing)
-        if self._acceleration and times_s[-1] < self._acceleration[-1][-1, 0]:  # the clock was set back
-            self._acceleration.clear()
-        self._acceleration.append(np.column_stack([times_s, g_per_count * data.samples]))
-
-    def _join(self, arrival_s: float, times_s: np.ndarray, ppg: np.ndarray) -> Frame:
-        rows = np.full((len(ppg), 7), np.nan)
-        rows[:, :3], rows[:, 6] = ppg[:, :3], ppg[:, 3]
-        while len(self._acceleration) > 1 and self._acceleration[1][0, 0] < times_s[0]:
-            self._acceleration.popleft()
-        if self._acceleration:
-            known = np.concatenate(self._acceleration)
-            after = np.searchsorted(known[:, 0], times_s).clip(max=len(known) - 1)
-            distance_s = np.minimum(abs(known[after, 0] - times_s), abs(known[after - 1, 0] - times_s))
-            covered = distance_s < 3 * self._acceleration_spacing.period_s
-            for axis in range(3):
-                rows[covered, 3 + axis] = np.interp(times_s[covered], known[:, 0], known[:, 1 + axis])
-        return Frame(arrival_s, len(rows), rows.tobytes(), stamp_s=float(times_s[-1]))
+        spacing = self._acceleration_spacing
+        times_s = _sample_times_s(data, spacing)
+        self._joiner.add_side(_ACCELERATION_COLUMNS, times_s, g_per_count * data.samples, spacing.period_s)
 
 
 def _sample_times_s(data: DataFrame, spacing: StampSpacing) -> np.ndarray:

@@ -11,11 +11,10 @@ from bleak import BleakClient, BLEDevice
 
 from firmware_bridge.errors import LinkError, SmallMtuError
 from firmware_bridge.events import Kind, Role
+from firmware_bridge.notices import Emit
 from firmware_bridge.protocols.base import BATTERY_LEVEL_UUID, BadPacketError, DeviceProtocol, Fault
 from firmware_bridge.radio.options import RadioOptions
 from firmware_bridge.radio.problems import RADIO_ERRORS
-
-Emit = Callable[[Kind, str, bytes], None]
 
 _CONNECT_TIMEOUT_S = 30.0
 _START_TIMEOUT_S = 30.0
@@ -160,7 +159,7 @@ class Connection:
             self._replies.put_nowait(packet)
         now_s = time.monotonic()
         try:
-            if self._decode(uuid, packet, now_s):
+            if any(not isinstance(item, Fault) for item in self._decode(uuid, packet, now_s)):
                 if not self.has_data:
                     self._on_first_data()
                 self.has_data, self._last_data_s = True, now_s

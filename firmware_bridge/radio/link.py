@@ -9,15 +9,14 @@ from contextlib import contextmanager
 
 from firmware_bridge.errors import LinkError
 from firmware_bridge.events import Identity, Kind, Role, Target
+from firmware_bridge.notices import Emit, Notices
 from firmware_bridge.protocols.base import DeviceProtocol
-from firmware_bridge.protocols.fixed_layout import FixedLayoutBand
 from firmware_bridge.radio.claims import claim
-from firmware_bridge.radio.connection import Connection, DroppedError, Emit
+from firmware_bridge.radio.connection import Connection, DroppedError
 from firmware_bridge.radio.discovery import Sighting, find
 from firmware_bridge.radio.options import RadioOptions
 from firmware_bridge.radio.problems import RADIO_ERRORS, lasting_problem, not_paired, passing_problem
 from firmware_bridge.radio.turns import RadioLock
-from firmware_bridge.text import printable
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 20.0
@@ -33,13 +32,12 @@ class Link:
         self._options = options
         self._radio_lock = radio_lock
         self._emit = emit
-        self._name = target.selector
+        self._notices = Notices(target.selector, emit)
         self._proven_address: str | None = None
         self._claim: socket.socket | None = None
         self._failures = 0  # attempts in a row that brought no data
         self._needs_set_up = True
         self._may_adopt = True
-        self._notices: set[str] = set()  # since data last came: a lasting problem is reported once
         self._absence: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
@@ -64,7 +62,7 @@ class Link:
             async with self._radio_lock:  # BlueZ fails both of two scans or connections that overlap
                 found = await self._find()
                 connection = Connection(found.device, self._options, self._emit, lambda: self._on_data(found))
-                protocol = self._with_leds(await connection.open(self._target.role))
+                protocol = self._options.with_leds(await connection.open(self._target.role), self._notices)
             with self._hint_to_pair(connection, found):
                 await self._stream(connection, protocol, found)
         finally:
@@ -84,9 +82,8 @@ class Link:
         except (DroppedError, *RADIO_ERRORS) as error:
             if found.paired or not connection.was_dropped or time.monotonic() - start_s > _AT_ONCE_S:
                 raise
-            raise DroppedError(
-                f"the link dropped at once; if that goes on, run: edge-ppg pair {shlex.quote(self._name)}"
-            ) from error
+            command = f"edge-ppg pair {shlex.quote(self._notices.name)}"
+            raise DroppedError(f"the link dropped at once; if that goes on, run: {command}") from error
 
     async def _find(self) -> Sighting:
         selector = self._proven_address or self._target.selector
@@ -97,22 +94,15 @@ class Link:
         self._claim = self._claim or claim(found.device.address)
         if self._claim is None:
             raise DroppedError("another run took it first")
-        self._name = found.name or found.device.address
+        self._notices.name = found.name or found.device.address
         if found.lacks_pairing:
-            raise not_paired(self._name)
+            raise not_paired(self._notices.name)
         return found
-
-    def _with_leds(self, protocol: DeviceProtocol) -> DeviceProtocol:
-        if self._options.leds and isinstance(protocol, FixedLayoutBand):
-            return protocol.with_leds(self._options.leds)
-        if self._options.leds and self._target.role is Role.BAND:
-            self._notify(f"--led does not apply: {protocol.name} sets its own LEDs")
-        return protocol
 
     async def _stream(self, connection: Connection, protocol: DeviceProtocol, found: Sighting) -> None:
         if protocol.needs_pairing and not found.paired:  # its name did not give it away
-            raise not_paired(self._name)
-        identity = Identity(self._name, found.device.address, protocol.name, protocol.profile_text)
+            raise not_paired(self._notices.name)
+        identity = Identity(self._notices.name, found.device.address, protocol.name, protocol.profile_text)
         self._emit(Kind.CONNECTED, "", identity.to_json())
         was_away = self._failures > 2  # long enough to have restarted, and lost its clock
         await connection.start(protocol, set_up=self._needs_set_up or was_away)
@@ -120,20 +110,19 @@ class Link:
         await connection.watch()
 
     def _on_data(self, found: Sighting) -> None:
-        self._notices.clear()
         news = "reconnected" if self._proven_address else f"streaming from {found.device.address}"
-        self._notify(news, Kind.NOTICE)
+        self._notices.data_came(news)
         self._proven_address, self._failures = found.device.address, 0
 
     def _report(self, error: Exception) -> None:
-        lasting = lasting_problem(error, self._name)
+        lasting = lasting_problem(error, self._notices.name)
         if not (self._proven_address or self._options.wait):
             if lasting or self._failures >= _TRIES_AT_START:
-                raise LinkError(f"{self._name}: {lasting or passing_problem(error)}") from error
+                raise LinkError(f"{self._notices.name}: {lasting or passing_problem(error)}") from error
         elif isinstance(error, DroppedError):
-            self._notify(f"{error}; reconnecting")
+            self._notices.problem(f"{error}; reconnecting")
         else:
-            self._notify(str(lasting or passing_problem(error)))
+            self._notices.problem(str(lasting or passing_problem(error)))
         if self._proven_address and self._target.role is Role.BAND and not self._absence:
             self._absence = asyncio.create_task(self._mark_absence())
 
@@ -146,11 +135,6 @@ class Link:
         if self._absence:
             self._absence.cancel()
         self._absence = None
-
-    def _notify(self, text: str, kind: Kind = Kind.PROBLEM) -> None:
-        if text not in self._notices:
-            self._notices.add(text)
-            self._emit(kind, "", printable(f"{self._name}: {text}").encode())
 
     def _release_claim(self) -> None:
         if self._claim:

@@ -1,11 +1,16 @@
-"""What the user can choose about a run on the radio."""
+"""What the user can choose about a run on the radio. Wires also take the profiles, the LEDs and `wait`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar, cast
 
 from firmware_bridge.events import Role
+from firmware_bridge.notices import Notices
 from firmware_bridge.protocols.base import DeviceProtocol
 from firmware_bridge.protocols.catalogue import built_in_protocols
+from firmware_bridge.protocols.fixed_layout import FixedLayoutBand
+
+P = TypeVar("P", bound=DeviceProtocol)
 
 
 @dataclass(frozen=True)
@@ -24,5 +29,14 @@ class RadioOptions:
 
     def protocols(self, role: Role | None = None) -> list[DeviceProtocol]:
         return [
-            protocol for protocol in (*self.profiles, *built_in_protocols()) if role in (None, protocol.role)
+            protocol
+            for protocol in (*self.profiles, *built_in_protocols())
+            if role in (None, protocol.role) and protocol.service_uuid
         ]
+
+    def with_leds(self, protocol: P, notices: Notices) -> P:
+        if self.leds and isinstance(protocol, FixedLayoutBand):
+            return cast(P, protocol.with_leds(self.leds))
+        if self.leds and protocol.role is Role.BAND:
+            notices.problem(f"--led does not apply: {protocol.name} sets its own LEDs")
+        return protocol

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge_ppg.calibration.stored import CalibrationChoice
 from edge_ppg.errors import InputError
+from edge_ppg.io.bands.columns import wire_options
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.bands.live import live_events
 from edge_ppg.io.bands.profiles import open_profile
@@ -30,11 +31,15 @@ async def read_band(
     leds: Mapping[str, int] | None = None,
     adapter: str | None = None,
     wait: bool = False,
+    baud: int | None = None,
+    rate_hz: float | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> AsyncGenerator[Reading, None]:
-    """A reading a second from the band with this address or start of a name, until the loop is left.
+    """A reading a second from a band, until the loop is left.
 
-    The arguments are the options of `edge-ppg run`. The radio and the monitor work on other threads. A band
-    that cannot be reached at the start raises `LinkError`, unless `wait`. Later, it gives `gap` while away.
+    `name` is an address, the start of a name, `serial:PORT` or `lsl:NAME`. The other arguments are the
+    options of `edge-ppg run`. The link and the monitor work on other threads. A band that cannot be reached
+    at the start raises `LinkError`, unless `wait`. Later, it gives `gap` while away.
     """
     if not (selector := name.removeprefix("ble:")):
         raise InputError("name a band, such as 'We-Be'; 'edge-ppg scan' lists them")
@@ -47,7 +52,13 @@ async def read_band(
     )  # one may be waiting for a reading while the other disconnects
     try:
         events = link.enter_context(
-            live_events(devices, radio, Path(record) if record else None, monitoring.calibration)
+            live_events(
+                devices,
+                radio,
+                Path(record) if record else None,
+                monitoring.calibration,
+                wire_options(baud, rate_hz, columns),
+            )
         )
         readings = band_readings(devices, events, monitoring)
         while taken := await loop.run_in_executor(threads, lambda: next(readings, None)):

@@ -40,6 +40,8 @@ class VirtualDevice(ABC):
     services: Mapping[str, Mapping[str, list[str]]]
     """Service -> characteristic -> its flags, as BlueZ spells them."""
     advertises_services = False
+    splits_packets = False
+    """Whether a packet that is too long for the link goes in pieces, instead of being cut short."""
     passkey: int | None = None
 
     def __init__(self, wearer: Wearer, clock_error: float = 0.0) -> None:

@@ -43,7 +43,9 @@ class Peripheral:
                     return
                 if self.device.sends(packet) and not self.stalled and random.random() >= self.loss:
                     for sent in self.tamper(packet):
-                        await notify(characteristic, sent[: self.mtu - 3])
+                        room = self.mtu - 3
+                        for at in range(0, len(sent) if self.device.splits_packets else 1, room):
+                            await notify(characteristic, sent[at : at + room])
         finally:
             self.device.reset()
 

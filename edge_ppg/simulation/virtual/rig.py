@@ -1,4 +1,4 @@
-"""A private D-Bus with the stand-in BlueZ on it. The machine's own Bluetooth is never touched."""
+"""Serves virtual devices on a private D-Bus, or a port. The machine's own Bluetooth is never touched."""
 
 import asyncio
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Coroutine, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 from edge_ppg.errors import EdgePpgError
 from edge_ppg.simulation.virtual.bluez import StandInBluez
 from edge_ppg.simulation.virtual.peripheral import Peripheral
+from edge_ppg.simulation.virtual.port import VirtualPort
 
 ADDRESS_VARIABLE = "DBUS_SYSTEM_BUS_ADDRESS"
 MISSING_DAEMON = "the virtual band needs dbus-daemon; on Debian or a Pi, run: sudo apt install dbus-daemon"
@@ -40,6 +42,27 @@ class Rig:
     def do(self, action: Coroutine[Any, Any, None]) -> None:
         """Run one of the stand-in's methods from another thread."""
         asyncio.run_coroutine_threadsafe(action, self.loop).result()
+
+
+@contextmanager
+def virtual_port(path: Path, peripheral: Peripheral) -> Iterator[None]:
+    """Serve the peripheral on a pseudo-terminal, from a background thread."""
+    port, stopping = VirtualPort(path), Future[None]()
+
+    async def serve() -> None:
+        serving = asyncio.create_task(port.serve(peripheral))
+        await asyncio.wrap_future(stopping)
+        serving.cancel()
+
+    port.plug()
+    thread = threading.Thread(target=asyncio.run, args=[serve()], name="virtual port", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set_result(None)
+        thread.join()
+        port.unplug()
 
 
 @contextmanager

@@ -43,7 +43,9 @@ class Wearer:
         return float(self._round(int(number)).spo2_pct[int(within_s * self._scenario.rate_hz)])
 
     def _round(self, number: int) -> Simulation:
-        if number not in self._rounds:
-            self._rounds = {kept: self._rounds[kept] for kept in self._rounds if abs(kept - number) == 1}
-            self._rounds[number] = simulate(self._scenario, np.random.default_rng([self._seed, number]))
-        return self._rounds[number]
+        rounds = self._rounds  # replaced whole, as devices on other threads look too
+        if number not in rounds:
+            rounds = {kept: rounds[kept] for kept in rounds if abs(kept - number) == 1}
+            rounds[number] = simulate(self._scenario, np.random.default_rng([self._seed, number]))
+            self._rounds = rounds
+        return rounds[number]

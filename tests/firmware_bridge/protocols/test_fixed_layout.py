@@ -55,7 +55,7 @@ def test_replies_are_neither_samples_nor_faults(band, packet):
 
 
 def test_a_ring_packet_worked_by_hand():
-    [frame] = RING.decode(ring_packet(200, 2, 2), 0)
+    [frame] = RING.new_decoder()("", ring_packet(200, 2, 2), 0)
     assert (frame.counter, frame.sample_count) == (200, 2)
     assert RING.unpack(frame.records)[1, :4].tolist() == [0x03020100, 0x07060504, 0x0B0A0908, 0x0D0C]
 

@@ -17,7 +17,7 @@ RING = Path(firmware_bridge.protocols.__file__).with_name("tau-ring.toml").read_
 def test_the_smallest_profile_in_the_manual_decodes():
     manual = Path(__file__).parents[3] / "docs" / "bands.md"
     band = parse_profile(re.search("```toml\n(.*?)```", manual.read_text(), re.DOTALL)[1])
-    [frame] = band.decode(bytes.fromhex("a5 07 010000 020000 030000 040000"), 0)
+    [frame] = band.new_decoder()("", bytes.fromhex("a5 07 010000 020000 030000 040000"), 0)
     assert frame.counter == 7
     assert band.channels == ("red", "ir")
     assert band.unpack(frame.records).tolist() == [[1, 2], [3, 4]]
@@ -50,7 +50,7 @@ def test_the_smallest_profile_in_the_manual_decodes():
         ("motion_1", "green", "also in extras"),
         ("records_at = 14", "records_at = 5", r"packets\[1\].count needs 6 bytes"),
         ("records_at = 14", "records_at = 14\nrecords = 5", "keep one"),
-        ('counter = { at = 4, type = "u8" }', "", "all must agree"),
+        ('counter = { at = 4, type = "u8" }', "", "with light must agree"),
         ('counter = { at = 4, type = "u8" }', 'counter = { at = 4, type = "i8" }', "unsigned"),
         ("name =", '"\\u001b[2J\\n" =', r"\\x1b\[2J\\n is not a known key"),
     ],
@@ -104,5 +104,5 @@ def test_files_as_editors_save_them(tmp_path):
 def test_any_value_anywhere_is_refused_or_gives_a_working_decoder(place, value, payload):
     with suppress(ProfileError, BadPacketError):
         band = parse_profile(RING[: place.start()] + value + RING[place.end() :])
-        for frame in band.decode(b"\0\0\x3c\x01\0\x01" + payload[2:], 0):
+        for frame in band.new_decoder()("", b"\0\0\x3c\x01\0\x01" + payload[2:], 0):
             assert band.unpack(frame.records).shape == (frame.sample_count, len(band.channels + band.extras))

@@ -24,7 +24,7 @@ def vectors(data_dir):
 def test_we_be_samples_and_summary(vectors):
     band = PROTOCOLS["We-Be"]
     for packet, expected in vectors("synthetic.json", 2, lambda vector: "samples" in vector):
-        frame, *values = band.decode(packet, 0)
+        frame, *values = band.new_decoder()("", packet, 0)
         columns = dict(zip(band.channels + band.extras, band.unpack(frame.records).T, strict=True))
         for name in ("green", "ir", "red", "green2", "gsr"):
             assert columns[name].tolist() == [sample[name] for sample in expected["samples"]]
@@ -36,7 +36,7 @@ def test_we_be_samples_and_summary(vectors):
 
 def test_cut_packets_are_truncated(vectors):
     for file, decode in [
-        ("synthetic.json", lambda packet: PROTOCOLS["We-Be"].decode(packet, 0)),
+        ("synthetic.json", lambda packet: PROTOCOLS["We-Be"].new_decoder()("", packet, 0)),
         ("polar-pmd-captured.json", polar_packets.decode_data),
     ]:
         [(packet, _)] = vectors(file, 1, lambda vector: "error" in vector)
