@@ -63,13 +63,15 @@ def bands_page(tmp_path_factory):
     return folder / "all.html"
 
 
-def test_an_uncalibrated_band_is_reported_with_its_oximeter(tmp_path):
+def test_an_uncalibrated_band_is_reported_with_its_oximeter_and_so_is_its_converted_file(tmp_path):
     events = merged(events_of(connected_s=[(1, 30)]), events_of(VirtualBerryMed, [(1, 30)], index=1))
     path = record(tmp_path / "a.sqlite", events, [Target("We-Be"), Target("BerryMed", Role.REFERENCE)])
-    assert edge_ppg("report", path, "--out", tmp_path / "a.html").returncode == 0
-    page = (tmp_path / "a.html").read_text()
-    assert re.search("SpO2, by BerryMed 9[678] % mostly", words_of(page))
-    assert '"SpO2, by BerryMed over time"' in page
+    assert edge_ppg("convert", path, tmp_path / "b.csv").returncode == 0
+    for source, name in (path, "BerryMed"), (tmp_path / "b.csv", "the reference device"):
+        assert edge_ppg("report", source, "--out", tmp_path / "a.html").returncode == 0
+        page = (tmp_path / "a.html").read_text()
+        assert re.search(f"SpO2, by {name} 9[678] % mostly", words_of(page))
+        assert f'"SpO2, by {name} over time"' in page
 
 
 def test_a_recording_gives_each_band_its_part(bands_page):
