@@ -74,6 +74,21 @@ def warn_of_missing_axes(columns: Sequence[Column]) -> None:
         )
 
 
+def unnamed_axes(values: np.ndarray, candidates: Sequence[int]) -> list[int]:
+    """Three neighbouring columns that add up to gravity. A stride in them would pass for a pulse."""
+    for axes in ([first, first + 1, first + 2] for first in candidates):
+        if set(axes) <= set(candidates) and len(
+            rows := values[np.isfinite(values[:, axes].sum(axis=1))][:, axes]
+        ):
+            size = np.linalg.norm(rows, axis=1)
+            usual = quantile(size, 0.5)
+            is_gravity = any(0.85 < usual / units < 1.2 for units in _USUAL_UNITS_PER_G)
+            # Light is never negative, and a filtered pulse wave passes through 0.
+            if is_gravity and rows.min() < 0 and quantile(size, 0.1) > 0.5 * usual:
+                return axes
+    return []
+
+
 def without_axes(tracks: Sequence[Track]) -> list[Track]:
     return [_without_axes(track) for track in tracks if not all(_is_axis(track)[1:])]
 

@@ -24,7 +24,9 @@ from edge_ppg.io.files.tracks import BLOCK_ROWS
 
 log = logging.getLogger(__name__)
 
-_RATE_NAME = re.compile(r"(^|.* )(f ?s|sr|srate|sfreq|hz|rate|sampl(e|ing) ?(rate|freq(uency)?))( hz| ppg)?")
+_RATE_NAME = re.compile(
+    r"(^|.* )(f ?s|sr|srate|sfreq|hz|rate|sampl(e|ing) ?(rate|freq(uency)?))( hz| ppg| acc\w*)*"
+)
 _MOST_MATRIX_COLUMNS = 64
 
 Batches = Callable[[Sequence[int]], Iterator[Sequence[np.ndarray]]]
@@ -183,17 +185,28 @@ def _of_variables(name: str, kind: str, variables: Mapping[str, Any]) -> ArrayTa
     def merit(length: int) -> tuple[bool, int]:
         return any(column.role in OPTICAL_CHANNELS for _, column, _ in by_length[length]), length
 
-    labels, chosen, arrays = zip(*by_length.pop(max(by_length, key=merit)), strict=True)
-    if any(column.role in ACCELERATION_CHANNELS for group in by_length.values() for _, column, _ in group):
-        log.warning(f"the acceleration in {name} is not used, as its length differs from the pulse's")
     scalars = {label: float(value) for label, value in numeric.items() if not value.ndim}
     rates_hz = {label: value for label, value in scalars.items() if _is_rate_name(label) and value > 0}
+    of_axes = [rates_hz.pop(label) for label in list(rates_hz) if "acc" in label.lower()]
     if scalars.get("isi") and str(found.get("isi_units")) == "ms":  # AcqKnowledge's sample interval
         rates_hz = {"isi": 1000 / scalars["isi"]}
+    rate_hz = max(rates_hz.values()) if len({*rates_hz.values()}) == 1 else None
+
+    kept = by_length.pop(length := max(by_length, key=merit))
+    axes = [
+        entry for group in by_length.values() for entry in group if entry[1].role in ACCELERATION_CHANNELS
+    ]
+    if axes and rate_hz and len(of_axes) == 1:
+        rows = np.arange(length) * of_axes[0] / rate_hz
+        for label, column, axis in axes:
+            kept.append((label, column, np.interp(rows, np.arange(len(axis)), axis, right=np.nan)))
+    elif axes:
+        log.warning(f"the acceleration in {name} is not used, as it needs its own rate, such as acc_rate")
+    labels, chosen, arrays = zip(*kept, strict=True)
     table = in_memory(name, kind, chosen, arrays)
     table.layout = replace(
         table.layout,
-        stated_rate_hz=max(rates_hz.values()) if len({*rates_hz.values()}) == 1 else None,
+        stated_rate_hz=rate_hz,
         ignored=tuple(f"variable {label!r}" for label in found if label not in (*labels, *rates_hz)),
     )
     return table
@@ -201,9 +214,7 @@ def _of_variables(name: str, kind: str, variables: Mapping[str, Any]) -> ArrayTa
 
 def _is_rate_name(label: str) -> bool:
     words = " ".join(Column(label.rpartition(".")[2]).words)
-    return bool(_RATE_NAME.fullmatch(words)) and not re.search(
-        "heart|pulse|resp|breath|acc|ecg", label.lower()
-    )
+    return bool(_RATE_NAME.fullmatch(words)) and not re.search("heart|pulse|resp|breath|ecg", label.lower())
 
 
 def _matrix_columns(label: str, count: int, titles: np.ndarray | None) -> list[Column]:
@@ -213,5 +224,5 @@ def _matrix_columns(label: str, count: int, titles: np.ndarray | None) -> list[C
         return [Column(str(title).strip()) for title in titles.ravel()]
     if count == 1:
         return [Column(label, alias=field if Column(field).role == TIME else "")]
-    endings = "xyz" if count == 3 and field.lower().startswith("acc") else range(1, count + 1)
+    endings = "xyz" if count == 3 and "acc" in field.lower() else range(1, count + 1)
     return [Column(f"{label} {ending}" if label else "") for ending in endings]

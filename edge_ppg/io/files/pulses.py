@@ -70,7 +70,7 @@ def _window_pulse(values: np.ndarray, group: int, rate_hz: float) -> Pulse | Non
     first = int(np.argmax(likeness > 0.8 * best))
     # An ECG repeats as well as a pulse wave does, but is level between its spikes.
     fullness = min(1.0, np.abs(slope).mean() ** 2 / np.mean(slope**2) / _WAVE_FULLNESS)
-    return Pulse(best * fullness, (first + likeness[first : first + first // 3].argmax()) / rate_hz)
+    return Pulse(best * fullness**2, (first + likeness[first : first + first // 3].argmax()) / rate_hz)
 
 
 def _pulses_in(indices: Sequence[int], heads: Heads, looks_s: Sequence[float]) -> dict[int, Pulse]:

@@ -11,7 +11,7 @@ import numpy as np
 from edge_ppg.channels import ACCELERATION_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, OPTICAL_CHANNELS
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import pulses
-from edge_ppg.io.files.acceleration import warn_of_missing_axes, with_acceleration_in_g
+from edge_ppg.io.files.acceleration import unnamed_axes, warn_of_missing_axes, with_acceleration_in_g
 from edge_ppg.io.files.blocks import Blocks, peek, quantile
 from edge_ppg.io.files.clock import counts_rows, find_clock
 from edge_ppg.io.files.columns import (
@@ -94,6 +94,8 @@ class _Reader:
         if not self._requested:
             self._layout.refuse_split_numbers(self._table.name)
         channels, rivals = find_channels(self._columns, self._usable(), self._requested)
+        if rivals := self._without_unnamed_axes(rivals):
+            channels["ppg"] = rivals[0]
         for index in channels.values():
             if self._layout.first_rows[0][index].startswith("["):
                 label = self._columns[index].label
@@ -132,6 +134,19 @@ class _Reader:
         if not (self._layout.stated_rate_hz or (self._clock and not self._clock.counts_samples)):
             self._rate_hz = fallback_hz
         return self._tracks(dict(zip(ACCELERATION_CHANNELS, indices, strict=True)), self._timing(None))
+
+    def _without_unnamed_axes(self, rivals: list[int]) -> list[int]:
+        axes = unnamed_axes(self._layout.values, [index for index in rivals if not self._roles[index]])
+        if axes and len(axes) == len(rivals):
+            raise InputError(
+                "the file seems to hold only acceleration; give the PPG file, or --channel ppg=COLUMN"
+            )
+        if axes:
+            log.warning(
+                f"columns {axes[0] + 1} to {axes[2] + 1} look like acceleration, which is not used; "
+                "name them with --channel acc_x=COLUMN and so on"
+            )
+        return [index for index in rivals if index not in axes]
 
     def _usable(self) -> list[int]:
         """An unused colour is blank throughout, but a channel may be blank just at first."""

@@ -27,11 +27,8 @@ class _Workbook(Text):
         with self.open() as stream, library_errors(self.name, "Excel"):
             from openpyxl import load_workbook
 
-            # Only the sheets are streamed.
-            members = zipfile.ZipFile(stream).infolist()
-            refuse_if_too_large(
-                self.name, sum(m.file_size for m in members if "/worksheets/" not in m.filename)
-            )
+            # The library streams the rows, but its memory still grows with their number.
+            refuse_if_too_large(self.name, sum(part.file_size for part in zipfile.ZipFile(stream).infolist()))
             sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
             merits = list(map(_merit, sheets))
             sheet = sheets[merits.index(max(merits))]

@@ -98,3 +98,19 @@ def test_axes_that_start_blank_still_get_their_unit(read_lines, blank, rows):
 def test_a_damaged_axis_is_not_dropped_unseen(read_lines, caplog, names, cells):
     assert read_lines([f"ppg,{names}", *lines(f"{{}},{cells}", GREEN)], 50).channels == ("ppg",)
     assert "acceleration is not used" in caplog.text
+
+
+def test_unnamed_axes_are_not_taken_for_the_pulse(read_lines, caplog):
+    stride = lines("{:.0f},{:.0f},{:.0f}", *64 * (AXES_G + 0.2 * np.sin(11 * TIMES_S)[:, None]).T)
+    with pytest.raises(InputError, match="only acceleration"):
+        read_lines(stride, 50)
+    np.testing.assert_array_equal(read_lines(lines("{},{}", stride, GREEN), 50).ppg, GREEN)
+    assert "columns 1 to 3 look like acceleration" in caplog.text
+
+
+def test_a_variable_of_acceleration_may_have_its_own_rate(tmp_path, caplog):
+    np.savez(tmp_path / "a.npz", ppg=GREEN, fs=50, acc=AXES_G[::2], fs_acc=25)
+    np.testing.assert_allclose(samples(tmp_path / "a.npz")[::2], BOTH[::2])
+    np.savez(tmp_path / "a.npz", ppg=GREEN, fs=50, acc=AXES_G[::2])
+    assert samples(tmp_path / "a.npz").shape[1] == 1
+    assert "needs its own rate" in caplog.text
