@@ -15,10 +15,10 @@ from benchmarks.accuracy.records import Record
 from benchmarks.results.table import markdown
 from edge_ppg import Monitor
 from edge_ppg.cli.exits import one_line_errors
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS
-from edge_ppg.dsp.encoder_input import HORIZONS
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import open_file
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.pipeline.encoder_input import HORIZONS
 from edge_ppg.runtime.manifest import read_checked
 from export.mobile.agreement import Agreement, compare, pooled
 from export.mobile.host import CALIBRATION, CALIBRATION_INPUT, host_seconds

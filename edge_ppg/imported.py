@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_ppg.dsp.model_windows import Preprocessing
 from edge_ppg.errors import BundleError, InputError
+from edge_ppg.model_windows import Preprocessing
 from edge_ppg.runtime.bundle import Bundle
 
 MODEL_NAME = "imported"

@@ -15,6 +15,7 @@ class Reason(StrEnum):
     CLIPPED = "clipped"
     MOTION = "motion"
     POOR_SIGNAL = "poor_signal"
+    OUT_OF_RANGE = "out_of_range"
     IRREGULAR = "irregular"
     UNCLEAR_BREATHING = "unclear_breathing"
     NO_RED_IR = "no_red_ir"
@@ -42,6 +43,7 @@ _EXPLANATIONS = {
     Reason.CLIPPED: "the sensor is at the end of its range",
     Reason.MOTION: "too much movement",
     Reason.POOR_SIGNAL: "the pulse is too unclear",
+    Reason.OUT_OF_RANGE: "the rate is outside the range that can be measured",
     Reason.IRREGULAR: "the beats are too irregular",
     Reason.UNCLEAR_BREATHING: "breathing does not show clearly in the pulse",
     Reason.NO_RED_IR: "needs red and infrared channels",

@@ -7,14 +7,13 @@ from typing import Any
 
 import keras
 import numpy as np
-from scipy.special import expit
-
 from edge_ppg.estimators.biomarkers import HEAD_KEY
 from edge_ppg.estimators.encoder import SHARED_ENCODER
-from edge_ppg.estimators.segments import SEGMENT_S, SEGMENT_VERSION
+from scipy.special import expit
+
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S, SEGMENT_VERSION
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
-from edge_ppg.runtime.step_model import StepModel
 from edge_ppg.training.biomarker.saved import (
     BIOMARKERS,
     SavedHead,
@@ -63,7 +62,7 @@ def with_biomarkers(bundle: Bundle, weights_folder: Path) -> Bundle:
         if head.windows:
             encoder = own_encoder_key(index)
             flatbuffers[encoder], descriptions[encoder], _ = export_encoder(weights_folder / encoder)
-            played = play_int8(StepModel(flatbuffers[encoder]), head.windows, "embedding")
+            played = play_int8(Int8Model(flatbuffers[encoder]), head.windows, "embedding")
             embeddings = np.array([seconds[-SEGMENT_S:].mean(axis=0) for seconds in played])
         flatbuffers[key], description = _export_head(key, head, embeddings)
         tie = {"name": head.name, "encoder": encoder, "segment_version": SEGMENT_VERSION}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.dsp.breath_features import BREATH_STEP_S, CANDIDATES_PER_MIN
-from edge_ppg.dsp.front_end import Filters
+from edge_ppg.pipeline.outputs.breath_features import BREATH_STEP_S, CANDIDATES_PER_MIN
+from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.breathing.examples import simulated_windows
 from edge_ppg.training.breathing.network import build_network
@@ -32,13 +32,13 @@ def export_breathing(
     network, single = build_network(), build_network(batch_size=1)
     saved = load_weights(weights_folder, "breathing", network)
     single.set_weights(network.get_weights())
-    filters = Filters.from_sections(saved["filters"])
-    calibration = evidence_of(simulated_windows(SIMULATION_SEED, _CALIBRATION_EPISODES, filters))
+    bundle = Bundle.load()
+    calibration = evidence_of(simulated_windows(SIMULATION_SEED, _CALIBRATION_EPISODES, bundle))
     flatbuffer = convert(single, [{"evidence": example[None]} for example in calibration])
     check_model("breathing", flatbuffer)
     model = Int8Model(flatbuffer)
 
-    check = evidence_of(simulated_windows(SIMULATION_SEED, _CHECK_EPISODES, filters))
+    check = evidence_of(simulated_windows(SIMULATION_SEED, _CHECK_EPISODES, bundle))
     in_float, confidence = rates_per_min(network({"evidence": check})["rate_logits"].numpy())
     in_int8, _ = rates_per_min(
         np.concatenate([model(evidence=example[None])["rate_logits"] for example in check])

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.spo2.model import PREDICTOR
+from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.wiring import BEATS, PREDICTOR
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.saved import BIOMARKERS
-from edge_ppg.training.weights import DEFAULT_WEIGHTS
+from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_recipe
+from export.beats import export_beats
 from export.biomarkers import with_biomarkers
 from export.breathing import export_breathing
 from export.encoder import export_encoder
@@ -18,9 +20,15 @@ from export.gates import ExportError
 from export.heart_rate import export_heart_rate
 from export.quantize import Convert, quantize
 from export.spo2 import with_spo2
+from export.stages import processing
 from export.summary import Exported, summarise_bundle
 
-EXPORTERS = {"heart_rate": export_heart_rate, "encoder": export_encoder, "breathing": export_breathing}
+EXPORTERS = {
+    BEATS: export_beats,
+    "heart_rate": export_heart_rate,
+    "encoder": export_encoder,
+    "breathing": export_breathing,
+}
 
 
 def export(weights_folder: Path, out: Path) -> Exported:
@@ -36,18 +44,21 @@ def build_bundle(weights_folder: Path, convert: Convert = quantize) -> Bundle:
     own = [name for name in (*EXPORTERS, PREDICTOR, BIOMARKERS) if (weights_folder / f"{name}.npz").exists()]
     if not own:
         raise InputError(f"{weights_folder} holds no weights; `edge-ppg train` writes them")
-    flatbuffers, descriptions, filters = {}, {}, {}
+    folders = {name: weights_folder if name in own else DEFAULT_WEIGHTS for name in (*EXPORTERS, PREDICTOR)}
+    flatbuffers, descriptions, filters = {}, {}, dict(load_recipe(folders[PREDICTOR], PREDICTOR)["filters"])
     for name, exporter in EXPORTERS.items():
         # Biomarker heads are tied to the very encoder that they were trained on, so it keeps its form.
         is_tied = name == "encoder" and BIOMARKERS in own
-        flatbuffers[name], descriptions[name], filters[name] = exporter(
-            weights_folder if name in own else DEFAULT_WEIGHTS, quantize if is_tied else convert
+        flatbuffers[name], descriptions[name], needed = exporter(
+            folders[name], quantize if is_tied else convert
         )
         # Another release of scipy may differ in the last digits.
         if not all(
-            np.allclose(filters[name][key], sections) for key, sections in filters["heart_rate"].items()
+            np.allclose(filters.setdefault(key, sections), sections) for key, sections in needed.items()
         ):
-            raise ExportError(f"the {name} and heart_rate models were trained behind different filters")
-    bundle = Bundle(filters["heart_rate"], flatbuffers, descriptions)
-    bundle = with_spo2(bundle, weights_folder if PREDICTOR in own else DEFAULT_WEIGHTS, convert)
+            raise ExportError(f"the {name} model was trained behind other filters than the rest")
+    design = Design(filters, load_recipe(folders[BEATS], BEATS)["judge"])
+    bundle = with_spo2(
+        processing(design).with_networks(flatbuffers, descriptions), folders[PREDICTOR], convert
+    )
     return with_biomarkers(bundle, weights_folder)

@@ -3,23 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS
-from edge_ppg.dsp.encoder_input import HORIZONS, PATCH_LENGTH, STEPS_PER_UNIT
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.errors import BundleError
-from edge_ppg.estimators.encoder import require_patch_format
-from edge_ppg.runtime.step_model import StepModel
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.pipeline.encoder_input import HORIZONS, PATCH_LENGTH, STEPS_PER_UNIT
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.encoder.examples import stretches
 from edge_ppg.training.encoder.network import MEMORY_SHAPE, build_network
 from edge_ppg.training.encoder.playback import play, play_int8
 from edge_ppg.training.encoder.store import simulated_corpus
 from edge_ppg.training.weights import load_weights
 from export.description import describe
-from export.gates import SIMULATION_SEED, ExportError, Tolerance, check_model
-from export.quantize import Convert, Example, quantize
+from export.gates import SIMULATION_SEED, Tolerance, check_model
+from export.quantize import Convert, Example, quantize, with_listed_inputs
 
 _CALIBRATION_RECORDINGS = 24
 _CHECK_RECORDINGS = 8
@@ -42,9 +39,9 @@ def export_encoder(
     network, single = build_network(_BLOCK_S), build_network(1, batch_size=1)
     saved = load_weights(weights_folder, "encoder", network)
     single.set_weights(network.get_weights())
-    filters = Filters.from_sections(saved["filters"])
+    bundle = Bundle.load()
     corpus = simulated_corpus(SIMULATION_SEED, _CALIBRATION_RECORDINGS + _CHECK_RECORDINGS)
-    patches = [max(stretches(recording.open(), filters), key=len)["patch"] for recording in corpus]
+    patches = [max(stretches(recording.open(), bundle), key=len)["patch"] for recording in corpus]
     calibration, check = patches[:_CALIBRATION_RECORDINGS], patches[_CALIBRATION_RECORDINGS:]
 
     flatbuffer = convert(
@@ -52,11 +49,7 @@ def export_encoder(
         _steps(calibration, play(network, calibration, "memory_rows")),
     )
     check_model("encoder", flatbuffer)
-    try:
-        model = StepModel(flatbuffer)
-        require_patch_format(model)
-    except BundleError as mismatch:
-        raise ExportError(str(mismatch)) from mismatch
+    model = Int8Model(flatbuffer)
 
     in_float = np.concatenate(play(network, check, "forecast"))
     in_int8 = np.concatenate(play_int8(model, check, "forecast"))
@@ -70,11 +63,6 @@ def export_encoder(
         training=saved["training"],
     )
     return flatbuffer, description, saved["filters"]
-
-
-def with_listed_inputs(network: keras.Model, *outputs: str) -> keras.Model:
-    """The network with some of its outputs. The converter cannot call one that takes a dictionary of two."""
-    return keras.Model(list(network.input.values()), {name: network.output[name] for name in outputs})
 
 
 def _steps(patches: list[np.ndarray], rows: list[np.ndarray]) -> list[Example]:

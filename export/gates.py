@@ -8,13 +8,12 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import ArrayLike
 
 from edge_ppg.errors import EdgePpgError
+from edge_ppg.pipeline.wiring import STATE_PREFIX
 from edge_ppg.runtime.quiet import quiet_stderr
 from export.graph import Op, read_ops, read_signature
 
 SIMULATION_SEED = 2**31
 """Of the simulated signal that calibrates and checks each model. Apart from any that a person trains with."""
-STATE_PREFIX = "next_"
-"""An output `next_NAME` is fed back as the input `NAME`."""
 
 _CONTROL_FLOW = ("WHILE", "IF", "CALL", "CALL_ONCE", "STABLEHLO_WHILE")
 _INTEGER_TYPES = ("int8", "int32")  # int32 holds biases and shapes

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.dsp.rate_features import BIN_BPM, CANDIDATES_BPM
+from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.rate_belief import BIN_BPM, CANDIDATES_BPM
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.heart_rate.episodes import stacked_episodes
 from edge_ppg.training.heart_rate.network import build_network
@@ -35,12 +35,12 @@ def export_heart_rate(
     network, single = build_network(), build_network(batch_size=1)
     saved = load_weights(weights_folder, "heart_rate", network)
     single.set_weights(network.get_weights())
-    filters = Filters.from_sections(saved["filters"])
+    design = Design(saved["filters"])
 
     def in_float(evidence: np.ndarray) -> Outputs:
         return network.predict_on_batch({"evidence": evidence})
 
-    played = play_through(stacked_episodes(SIMULATION_SEED, _CALIBRATION_EPISODES, filters), in_float)
+    played = play_through(stacked_episodes(SIMULATION_SEED, _CALIBRATION_EPISODES, design), in_float)
     examples = np.concatenate([evidence for evidence, *_ in played][::_CALIBRATION_STEP_S])
     flatbuffer = convert(single, [{"evidence": example[None]} for example in examples])
     check_model("heart_rate", flatbuffer)
@@ -50,7 +50,7 @@ def export_heart_rate(
         results = [model(evidence=example[None]) for example in evidence]
         return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
-    episodes = stacked_episodes(SIMULATION_SEED, _CHECK_EPISODES, filters)
+    episodes = stacked_episodes(SIMULATION_SEED, _CHECK_EPISODES, design)
     float_bpm, confidence, _ = track(episodes, in_float)
     int8_bpm = track(episodes, in_int8).rate_bpm
     compared = confidence >= min(_SURE, np.median(confidence))

@@ -27,3 +27,8 @@ def quantize(network: keras.Model, calibration: Sequence[Example]) -> bytes:
     converter._experimental_disable_per_channel_quantization_for_dense_layers = True
     with quiet_stderr(), redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"):
         return converter.convert()
+
+
+def with_listed_inputs(network: keras.Model, *outputs: str) -> keras.Model:
+    """The network with some of its outputs. The converter cannot call one that takes a dictionary of two."""
+    return keras.Model(list(network.input.values()), {name: network.output[name] for name in outputs})

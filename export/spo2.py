@@ -6,9 +6,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
-from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, RED_IR
-from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
+from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, RED_IR
+from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.spo2.inference import Network, Networks, estimate_pct
 from edge_ppg.training.spo2.material import simulated_material
@@ -66,11 +66,7 @@ def with_spo2(bundle: Bundle, weights_folder: Path, convert_one: Convert = quant
         )
         for (name, network), flatbuffer in zip(networks.items(), flatbuffers, strict=True)
     }
-    return Bundle(
-        {**bundle.filters, **filters},
-        {**bundle.flatbuffers, **dict(zip(networks, flatbuffers, strict=True))},
-        {**bundle.descriptions, **descriptions},
-    )
+    return bundle.with_networks(dict(zip(networks, flatbuffers, strict=True)), descriptions)
 
 
 def convert(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ppg import Monitor
-from edge_ppg.dsp.seconds import samples_before
+from edge_ppg.pipeline.seconds import samples_before
 from edge_ppg.simulation import Gait, Scenario, simulate
 
 RATES_HZ = st.sampled_from([20, 24.93, 25.6, 64, 100, 117.02, 500])

@@ -7,13 +7,12 @@ import numpy as np
 
 from benchmarks.accuracy.held_out import marsh, marsh_breaths_s, readings_of
 from benchmarks.accuracy.scoring import carried_over
-from edge_ppg.dsp.beat_shapes import INTERVAL
-from edge_ppg.dsp.breath_features import BREATH_WINDOW_S, CANDIDATES_PER_MIN
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.estimators.breathing import MAX_PER_MIN, MIN_PER_MIN
+from edge_ppg.pipeline.beat_shapes import INTERVAL
+from edge_ppg.pipeline.outputs.breath_features import BREATH_WINDOW_S, CANDIDATES_PER_MIN
+from edge_ppg.pipeline.outputs.breathing import MAX_PER_MIN, MIN_PER_MIN
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
-from edge_ppg.training.breathing.examples import breath_features, counted_per_min
-from edge_ppg.training.corpus import Recording, Split, bidmc, bidmc_breaths_s
+from edge_ppg.training.breathing.examples import counted_per_min, has_evidence
+from edge_ppg.training.corpus import Recording, Split, bidmc, bidmc_breaths_s, follow
 
 TRAINING_MEAN_PER_MIN = 16.6
 """Stands in until a first value has been shown."""
@@ -22,7 +21,7 @@ _FAR_OFF_PER_MIN = 4.0
 
 def breathing(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
     """Mean absolute error in breaths a minute, over the 32 s that end at each second."""
-    filters = Filters.from_sections(Bundle.load(bundle or DEFAULT_BUNDLE).filters)
+    contents = Bundle.load(bundle or DEFAULT_BUNDLE)
     for title, recordings, read_breaths in (
         ("BIDMC, test people", [r for r in bidmc(data) if r.split is Split.TEST], bidmc_breaths_s),
         ("MARSH", marsh(data), marsh_breaths_s),
@@ -33,7 +32,7 @@ def breathing(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
             time_s = np.arange(1, len(shown) + 1)
             reference = counted_per_min(read_breaths(data, recording.name), time_s)
             is_scored = (time_s >= BREATH_WINDOW_S) & np.isfinite(reference)
-            methods = (shown, *_spectral_peaks_per_min(recording, filters), np.full(len(shown), np.nan))
+            methods = (shown, *_spectral_peaks_per_min(recording, contents), np.full(len(shown), np.nan))
             errors = [
                 np.abs(carried_over(m, TRAINING_MEAN_PER_MIN) - reference)[is_scored].mean() for m in methods
             ]
@@ -54,18 +53,18 @@ def breathing(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
         }
 
 
-def _spectral_peaks_per_min(recording: Recording, filters: Filters) -> np.ndarray:
+def _spectral_peaks_per_min(recording: Recording, contents: Bundle) -> np.ndarray:
     """Two rows: the peak of all the spectra that the network is given, and of the baseline's alone.
 
     Both stay below half the heart rate. Their tilts are the best found on BIDMC's training people.
     """
     rates = []
-    for features, evidence in breath_features(recording.open(), filters):
+    for host in follow(recording.open(), contents, "breath_features"):
         rates.append([np.nan, np.nan])
-        if evidence is not None:
-            highest_per_min = min(MAX_PER_MIN, 30 / np.exp(features.history.median[INTERVAL]))
+        if has_evidence(host):
+            highest_per_min = min(MAX_PER_MIN, 30 / np.exp(host["history"].median[INTERVAL]))
             is_allowed = (CANDIDATES_PER_MIN >= MIN_PER_MIN) & (highest_per_min >= CANDIDATES_PER_MIN)
-            tilted = features.power_spectra() / np.sqrt(CANDIDATES_PER_MIN) + 1e-9
+            tilted = host["breath_spectra"].power / np.sqrt(CANDIDATES_PER_MIN) + 1e-9
             fused = (tilted / tilted.sum(axis=1, keepdims=True)).sum(axis=0)
             spectra = np.array([fused, tilted[-1] / np.sqrt(CANDIDATES_PER_MIN)])
             rates[-1] = CANDIDATES_PER_MIN[(spectra * is_allowed).argmax(axis=1)]

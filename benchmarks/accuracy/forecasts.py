@@ -8,10 +8,9 @@ from scipy import signal
 
 from benchmarks.accuracy.held_out import MARSH_RATE_HZ, held_out_sources, readings_of
 from edge_ppg import Reading
-from edge_ppg.dsp.beat_history import MEDIAN_BEATS
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS, INTERVAL
-from edge_ppg.dsp.encoder_input import GUARD_S, HORIZONS
-from edge_ppg.dsp.front_end import Filters
+from edge_ppg.pipeline.beat_history import MEDIAN_BEATS
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS, INTERVAL
+from edge_ppg.pipeline.encoder_input import GUARD_S, HORIZONS
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.corpus import Recording
 from edge_ppg.training.encoder.examples import stretches
@@ -20,12 +19,12 @@ from edge_ppg.training.encoder.skill import Skill, absolute_errors, interval_ski
 
 def forecast(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
     """How far the shown forecasts' error, H1 to H4, is below persistence / a 30-beat trailing median."""
-    filters = Filters.from_sections(Bundle.load(bundle or DEFAULT_BUNDLE).filters)
+    contents = Bundle.load(bundle or DEFAULT_BUNDLE)
     for source, recordings in held_out_sources(data).items():
         shown, parts, offline_parts = [], [], []
         for recording in recordings:
             forecasts = transformed_forecasts(readings_of(recording, bundle))
-            seconds = np.concatenate(list(stretches(recording.open(), filters)))
+            seconds = np.concatenate(list(stretches(recording.open(), contents)))
             shown.append(np.isfinite(forecasts[:, 0, INTERVAL]))
             parts.append(absolute_errors(seconds, forecasts))
             if source == "marsh":

@@ -7,10 +7,12 @@ import numpy as np
 
 from benchmarks.accuracy.records import SCORED_WINDOW_S, Record
 from edge_ppg.channels import OPTICAL_CHANNELS
-from edge_ppg.dsp.front_end import Filters, FrontEnd
-from edge_ppg.dsp.rate_features import CANDIDATES_BPM, RateFeatures, feature_column
-from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.pipeline.arrays import Memory
+from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.rate_belief import CANDIDATES_BPM
+from edge_ppg.pipeline.rate_features import feature_column, rate_features
 from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.training.front_end import front_end_seconds
 
 HAS_NEUROKIT = find_spec("neurokit2") is not None
 HAS_SLEEPECG = find_spec("sleepecg") is not None
@@ -53,14 +55,15 @@ def neurokit_rates_bpm(record: Record) -> np.ndarray:
 
 def spectral_rates_bpm(record: Record) -> np.ndarray:
     """No network: a hidden Markov filter on our own spectrum, with the acceleration regressed out."""
-    front_end = FrontEnd(record.rate_hz, record.channels, Filters.from_sections(Bundle.load().filters))
-    features, column = RateFeatures(front_end), feature_column("levelled")
+    seconds = front_end_seconds(
+        record.rate_hz, record.channels, record.samples, Design(Bundle.load().filters)
+    )
+    memory, column = Memory(), feature_column("levelled")
     steps = np.exp(-np.abs(CANDIDATES_BPM[:, None] - CANDIDATES_BPM) / _STEP_BPM) + 1e-9
     belief, rates_bpm = np.ones(len(CANDIDATES_BPM)), []
-    for second in SecondCollector(record.rate_hz, len(record.channels)).push(record.samples):
-        front_end.advance(second)
-        evidence = features()[:, column] ** 4 + 0.01
-        if front_end.time_s >= SCORED_WINDOW_S:
+    for time_s, second in enumerate(seconds, 1):
+        evidence = rate_features(memory, second["window"], second["signal"])[:, column] ** 4 + 0.01
+        if time_s >= SCORED_WINDOW_S:
             belief = evidence * (steps @ belief)
             belief /= belief.sum()
         near = np.abs(CANDIDATES_BPM - CANDIDATES_BPM[belief.argmax()]) <= 5

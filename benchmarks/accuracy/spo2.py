@@ -12,10 +12,10 @@ from benchmarks.accuracy.scoring import carried_over
 from edge_ppg import Monitor, Reason
 from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.calibration.labelled import Labelled
-from edge_ppg.dsp.oximetry.masks import PAPER_MASK_S
-from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S
-from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.io.files import open_file
+from edge_ppg.pipeline.oximetry.masks import PAPER_MASK_S
+from edge_ppg.pipeline.oximetry.window import SPO2_WINDOW_S
+from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.spo2.inference import Networks, estimate_pct
 from edge_ppg.training.spo2.material import Material, real_material

@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.accuracy import peers, records
 from benchmarks.accuracy.breathing import breathing
 from benchmarks.accuracy.forecasts import forecast
+from benchmarks.accuracy.hard_cases import HARD_TABLES
 from benchmarks.accuracy.records import SCORED_WINDOW_S, RateRecord, Record
 from benchmarks.accuracy.scoring import score_beats, score_rates
 from benchmarks.accuracy.spo2 import SPO2_TABLES
@@ -140,7 +141,7 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
         yield row
 
 
-TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability}
+TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability} | HARD_TABLES
 TABLES |= {"breathing": breathing, "forecast": forecast} | SPO2_TABLES
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.biomarker.bench import Bench, Tables
 from edge_ppg.errors import EdgePpgError
-from edge_ppg.estimators.segments import SEGMENT_S
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 from edge_ppg.training.biomarker.cohort import LABS, RECORDINGS
 from edge_ppg.training.biomarker.embedding import SEGMENT

@@ -13,8 +13,8 @@ from benchmarks.accuracy.forecasts import transformed_forecasts
 from benchmarks.accuracy.held_out import held_out_sources
 from benchmarks.encoder.subject import Subject
 from edge_ppg import Embedder, Monitor
-from edge_ppg.dsp.encoder_input import STEPS_PER_UNIT
-from edge_ppg.dsp.seconds import samples_before
+from edge_ppg.pipeline.encoder_input import STEPS_PER_UNIT
+from edge_ppg.pipeline.seconds import samples_before
 from edge_ppg.training.corpus import Recording, in_memory
 from edge_ppg.training.encoder.network import from_rest
 from edge_ppg.training.encoder.skill import from_residuals

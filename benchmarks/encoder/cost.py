@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from edge_ppg.estimators.encoder import Encoder, load_encoder
 
 from benchmarks.accuracy.peers import HAS_NEUROKIT
 from benchmarks.encoder.subject import Subject
 from benchmarks.latency.contestants import WindowedNeuroKit
 from benchmarks.latency.timing import Contestant, cpu_ms, time_in_turns
 from benchmarks.latency.workload import HEADLINE
-from edge_ppg.dsp.encoder_input import STEPS_PER_UNIT
-from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.errors import MissingExtraError
-from edge_ppg.estimators.breathing import BreathEstimator
-from edge_ppg.estimators.encoder import Encoder, load_encoder
-from edge_ppg.estimators.forecast import decode_forecast, forecast_beats
+from edge_ppg.pipeline.encoder_input import STEPS_PER_UNIT
+from edge_ppg.pipeline.front_end import FrontEnd
+from edge_ppg.pipeline.outputs.breathing import BreathEstimator
+from edge_ppg.pipeline.outputs.forecast import decode_forecast, forecast_beats
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.simulation import Scenario, simulate

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.accuracy.forecasts import both
 from benchmarks.accuracy.held_out import held_out_sources
 from benchmarks.encoder.subject import Subject
-from edge_ppg.dsp.beat_history import FITS
-from edge_ppg.dsp.encoder_input import HORIZONS, LINEAR_FORECASTS, STEPS_PER_UNIT
+from edge_ppg.pipeline.beat_history import FITS
+from edge_ppg.pipeline.encoder_input import HORIZONS, LINEAR_FORECASTS, STEPS_PER_UNIT
 from edge_ppg.training.encoder.playback import play, play_int8
 from edge_ppg.training.encoder.skill import absolute_errors, from_residuals, skill
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.encoder.tasks import Task
-from edge_ppg.dsp.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
+from edge_ppg.pipeline.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
 from edge_ppg.training.encoder.network import EMBEDDING_WIDTH, from_rest
 from edge_ppg.training.optimizer import warm_cosine_adamw
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import keras
 import numpy as np
-
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.errors import BundleError
 from edge_ppg.estimators.encoder import load_encoder
+
+from edge_ppg.errors import BundleError
 from edge_ppg.io.source import SampleSource
+from edge_ppg.pipeline.front_end import Filters
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.encoder.examples import stretches
 from edge_ppg.training.encoder.network import build_network

@@ -13,8 +13,8 @@ from scipy.io import loadmat
 
 from benchmarks.accuracy.records import LIU_RHYTHMS
 from benchmarks.encoder.subject import Subject
-from edge_ppg.dsp.breath_features import BREATH_WINDOW_S
 from edge_ppg.io.source import SampleSource
+from edge_ppg.pipeline.outputs.breath_features import BREATH_WINDOW_S
 from edge_ppg.training.breathing.examples import counted_per_min
 from edge_ppg.training.corpus import Split, bidmc, bidmc_breaths_s, hb_ppg, in_memory
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.encoder import probes, tasks
 from benchmarks.encoder.subject import Subject
-from edge_ppg.dsp.beat_shapes import AMPLITUDE, HAS_UNIT, INTERVAL
-from edge_ppg.dsp.encoder_input import PATCH_LENGTH, PULSE, WAVE_VIEWS
+from edge_ppg.pipeline.beat_shapes import AMPLITUDE, HAS_UNIT, INTERVAL
+from edge_ppg.pipeline.encoder_input import PATCH_LENGTH, PULSE, WAVE_VIEWS
 from edge_ppg.training.encoder.network import build_network
 from edge_ppg.training.encoder.playback import play, play_int8
 

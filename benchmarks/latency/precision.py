@@ -14,9 +14,9 @@ from ai_edge_litert.interpreter import Interpreter
 from benchmarks.latency.models import time_calls
 from benchmarks.latency.timing import Cost
 from benchmarks.results.table import Row, Table
-from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
-from edge_ppg.dsp.oximetry.window import RED_IR
-from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
+from edge_ppg.pipeline.oximetry.window import RED_IR
+from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.quiet import quiet_stderr
 from edge_ppg.training.breathing import network as breathing

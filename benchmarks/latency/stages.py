@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.latency.contestants import StreamedMonitor
-from benchmarks.latency.timing import Cost, cpu_ms
-from benchmarks.latency.workload import DISTURBED, HEADLINE, WARM_UP_S, Layout
-from benchmarks.results.table import Row, Table
-from edge_ppg import monitor
-from edge_ppg.dsp.front_end import FrontEnd
 from edge_ppg.estimators.beats import BeatEstimator
 from edge_ppg.estimators.biomarkers import BiomarkerEstimator, load_heads
-from edge_ppg.estimators.breathing import BreathEstimator
 from edge_ppg.estimators.encoder import Encoder
 from edge_ppg.estimators.heart_rate import RateTracker
 from edge_ppg.estimators.hrv import VariabilityEstimator
 from edge_ppg.estimators.pulse import PulseEstimator
 from edge_ppg.estimators.spo2.estimator import Spo2Estimator
 from edge_ppg.estimators.spo2.model import RatioModel
+
+from benchmarks.latency.contestants import StreamedMonitor
+from benchmarks.latency.timing import Cost, cpu_ms
+from benchmarks.latency.workload import DISTURBED, HEADLINE, WARM_UP_S, Layout
+from benchmarks.results.table import Row, Table
+from edge_ppg import monitor
+from edge_ppg.pipeline.front_end import FrontEnd
+from edge_ppg.pipeline.outputs.breathing import BreathEstimator
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
 RECONSTRUCTION, BIOMARKERS = "SpO2 reconstruction", "Biomarkers"

@@ -13,7 +13,6 @@ from edge_ppg.analysis.overview.history import gather
 from edge_ppg.analysis.overview.row import summary_row
 from edge_ppg.calibration.stored import CalibrationChoice
 from edge_ppg.channels import ACCELERATION_CHANNELS
-from edge_ppg.dsp.seconds import as_block
 from edge_ppg.errors import InputError
 from edge_ppg.fields import QUANTITIES
 from edge_ppg.io.bands.readings import BandReading
@@ -21,6 +20,7 @@ from edge_ppg.io.files.sessions import file_on_disk
 from edge_ppg.io.frames import is_frame, open_frame
 from edge_ppg.io.monitor_options import MonitorOptions
 from edge_ppg.io.source import SampleSource
+from edge_ppg.pipeline.seconds import as_block
 from edge_ppg.reading import Reading
 from edge_ppg.recordings.recording import is_recording
 from edge_ppg.recordings.replay import FileOptions, Replay, replay_file, replay_samples

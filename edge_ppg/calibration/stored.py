@@ -9,7 +9,6 @@ from typing import Any
 
 from edge_ppg.calibration.curve import MAXIM, Curve
 from edge_ppg.errors import InputError
-from edge_ppg.reading import Reason
 
 FORMAT = "edge-ppg calibration"
 FORMAT_VERSION = 1
@@ -17,12 +16,13 @@ FORMAT_VERSION = 1
 MARGIN_PCT = 4.0
 """How far beyond its fitted range a curve is still used."""
 
+_ANY_RATIO = 1000.0
 _LARGEST_FILE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Turns a ratio into a percentage, or says why it cannot."""
+    """What turns a ratio into a percentage."""
 
     curve: Curve
     fitted_ratios: tuple[float, float] | None = None
@@ -34,7 +34,7 @@ class Calibration:
     def usable_ratios(self) -> tuple[float, float]:
         """The fitted range with its margins."""
         if self.fitted_ratios is None:
-            return 0.0, math.inf
+            return 0.0, _ANY_RATIO
         low, high = self.fitted_ratios
         margin = MARGIN_PCT / abs(self.curve.slope((low + high) / 2))
         return low - margin, high + margin
@@ -48,13 +48,10 @@ class Calibration:
             return False
         return all(self.curve.slope(ratio) < 0 for ratio in self.usable_ratios)
 
-    def spo2_pct(self, ratio: float) -> float | Reason:
-        """At most 100."""
-        low, high = self.usable_ratios
-        if ratio > high:
-            return Reason.BELOW_CALIBRATION
-        spo2_pct = self.curve.spo2_pct(max(ratio, low))
-        return Reason.ABOVE_CALIBRATION if ratio < low and spo2_pct < 100 else min(100.0, max(0.0, spo2_pct))
+    @property
+    def terms(self) -> tuple[float, ...]:
+        """As the pipeline takes it: the curve, then the lowest and highest usable ratio."""
+        return *self.curve, *self.usable_ratios
 
     def to_json(self, evidence: Mapping[str, Any]) -> str:
         """The text of a calibration file. `evidence` is kept for its owner, and never read back."""
@@ -85,7 +82,7 @@ def open_calibration(choice: CalibrationChoice) -> Calibration | None:
         )
     try:
         with path.open("rb") as file:
-            return _parse(json.loads(file.read(_LARGEST_FILE_BYTES)), path)
+            return parse_calibration(json.loads(file.read(_LARGEST_FILE_BYTES)), path)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
@@ -94,7 +91,7 @@ def open_calibration(choice: CalibrationChoice) -> Calibration | None:
         ) from error
 
 
-def _parse(saved: Mapping[str, Any], path: Path) -> Calibration:
+def parse_calibration(saved: Mapping[str, Any], path: Path) -> Calibration:
     if saved["format"] != FORMAT:
         raise ValueError("it has another format")
     if saved["format_version"] > FORMAT_VERSION:

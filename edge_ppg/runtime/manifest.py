@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_ppg.errors import BundleError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST_NAME = "manifest.json"
 
 
@@ -30,14 +30,9 @@ def read_checked(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
                 f"the bundle in {folder} has format {manifest['format_version']}, and this release "
                 f"reads up to {FORMAT_VERSION}: upgrade edge-ppg"
             )
-        is_first_format = manifest["format_version"] == 1
-        if not is_first_format and manifest["sha256"] != _own_checksum(manifest):
+        if manifest["sha256"] != _own_checksum(manifest):
             raise _mismatch(folder / MANIFEST_NAME)
         files = {name: _read(folder / name) for name in listed_files(manifest)}
-        if is_first_format:
-            if manifest["sha256"] != _first_format_checksum(manifest, files):
-                raise _mismatch(folder)
-            return {"target": "pi", **manifest}, files
         for name, content in files.items():
             if manifest["files"][name] != _sha256(content):
                 raise _mismatch(folder / name)
@@ -50,10 +45,7 @@ def read_checked(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
 
 def listed_files(manifest: Any) -> list[str]:
     """The relative paths of the files that go with a manifest. None leads out of its folder."""
-    if manifest["format_version"] == 1:
-        names = [f"{model}.tflite" for model in manifest["models"]]
-    else:
-        names = list(manifest["files"])
+    names = list(manifest["files"])
     for name in names:
         if Path(name).anchor or ".." in Path(name).parts:
             raise ValueError(f"{name} is outside the bundle")
@@ -79,11 +71,6 @@ def _own_checksum(manifest: Mapping[str, Any]) -> str:
     """Covers every other key: a wrong filter coefficient is as bad as a wrong weight."""
     others = {key: value for key, value in manifest.items() if key != "sha256"}
     return _sha256(json.dumps(others, sort_keys=True).encode())
-
-
-def _first_format_checksum(manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> str:
-    models = (name.encode() + files[f"{name}.tflite"] for name in sorted(manifest["models"]))
-    return _sha256(b"".join([json.dumps(manifest["filters"], sort_keys=True).encode(), *models]))
 
 
 def _sha256(content: bytes) -> str:

@@ -44,6 +44,12 @@ def make_rhythm(scenario: Scenario, rng: np.random.Generator) -> Rhythm:
         early = rng.random(len(beat_number)) < scenario.ectopic_fraction
         early[1:] &= ~early[:-1]
         beat_number -= early * rng.uniform(0.2, 0.4, len(early))
+        if scenario.ectopic_every:
+            beat_number[:: scenario.ectopic_every] -= (
+                rng.uniform(0.2, 0.4) * ~early[:: scenario.ectopic_every]
+            )
+        if scenario.pause_fraction:
+            beat_number = beat_number[rng.random(len(early)) >= scenario.pause_fraction]
     onset_s = np.interp(beat_number, beats_done, time_s)
 
     filling = np.clip(np.diff(beat_number, prepend=beat_number[0] - 1), 0.3, 1.25)
@@ -72,6 +78,12 @@ def systolic_peaks_s(rhythm: Rhythm, shape: PulseShape) -> np.ndarray:
     return near_s[np.arange(len(near_s)), blood_volume(rhythm, shape, near_s).argmax(axis=1)]
 
 
+def upstrokes_s(rhythm: Rhythm, shape: PulseShape) -> np.ndarray:
+    """The time at which each beat rises fastest."""
+    steepest = np.diff(_single_beat(shape))[shape.rise_s > _SHAPE_TIME_S[1:]].argmax()
+    return rhythm.onset_s + rhythm.stretch * _SHAPE_TIME_S[steepest]
+
+
 def _single_beat(shape: PulseShape) -> np.ndarray:
     rise = _SHAPE_TIME_S / shape.rise_s
     systolic = (rise * np.exp(1 - rise)) ** 4
@@ -80,4 +92,5 @@ def _single_beat(shape: PulseShape) -> np.ndarray:
     diastolic = np.exp(-0.5 * ((after_peak_s - shape.diastolic_delay_s) / shape.diastolic_width_s) ** 2)
     runoff = np.exp(-after_peak_s / shape.runoff_s) * np.clip(2 - _SHAPE_TIME_S, 0, 1)  # over by 2 s
     wave = systolic + opened * shape.runoff_height * runoff
-    return wave / wave.max() + opened * shape.diastolic_height * diastolic
+    notch = np.exp(-0.5 * ((after_peak_s / shape.diastolic_delay_s - 0.62) / 0.17) ** 2)
+    return wave / wave.max() + opened * (shape.diastolic_height * diastolic - shape.notch_depth * notch)

@@ -26,6 +26,8 @@ class PulseShape:
     diastolic_width_s: float = 0.09
     runoff_height: float = 0.4
     runoff_s: float = 0.35
+    notch_depth: float = 0.0
+    """A dip before the diastolic wave. A deep one takes the pulse below its own foot."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ class Scenario:
     """Standard deviation of the interval over its mean at 70 bpm. It falls as the heart speeds up."""
     ectopic_fraction: float = 0.0
     fibrillation: bool = False
+    ectopic_every: int = 0
+    """2 makes every second beat premature, which is bigeminy, and 3 makes trigeminy."""
+    pause_fraction: float = 0.0
+    """The share of beats that fail to come."""
     breaths_per_min: Course = 15.0
     spo2_pct: Course = 97.0
     """The simulated band follows Maxim's published calibration curve."""

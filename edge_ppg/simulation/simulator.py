@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.channels import ACCELERATION_CHANNELS, OPTICAL_CHANNELS, check_layout
-from edge_ppg.simulation.heart import blood_volume, make_rhythm, systolic_peaks_s
+from edge_ppg.simulation.heart import blood_volume, make_rhythm, systolic_peaks_s, upstrokes_s
 from edge_ppg.simulation.motion import Motion, make_motion
 from edge_ppg.simulation.noise import band_noise, drift
 from edge_ppg.simulation.scenario import Scenario, course_at
@@ -29,6 +29,8 @@ class Simulation:
     breaths_per_min: np.ndarray
     on_wrist: np.ndarray
     """Like the two above, one value per sample."""
+    upstrokes_s: np.ndarray
+    """When each beat rises fastest, from a little before the first sample to a little after the last."""
 
     def heart_rate_bpm(self, time_s: float | np.ndarray, window_s: float = 8.0) -> np.ndarray:
         """The true mean rate over the window that ends at `time_s`."""
@@ -87,6 +89,7 @@ def simulate(scenario: Scenario, seed: int | np.random.Generator = 0) -> Simulat
         spo2_pct=spo2_pct,
         breaths_per_min=course_at(scenario.breaths_per_min, time_s),
         on_wrist=contact[:, 0] > 0.5,
+        upstrokes_s=upstrokes_s(rhythm, scenario.shape),
     )
 
 

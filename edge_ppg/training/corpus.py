@@ -11,13 +11,15 @@ import numpy as np
 from scipy.io import loadmat
 
 from edge_ppg.channels import MAX_RATE_HZ, MIN_RATE_HZ
-from edge_ppg.dsp.front_end import Filters, FrontEnd
-from edge_ppg.dsp.seconds import SecondCollector
-from edge_ppg.dsp.upright_wave import UprightWave
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import open_file
 from edge_ppg.io.source import SampleSource
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.host import Host
 
+PEAK = np.dtype([("onset_s", float), ("peak_s", float), ("values", float, len(DESCRIPTORS))])
+"""As in `Shapes`, on the recording's clock and with NaN for a value that is not valid."""
 BIDMC_RATE_HZ = 125
 HB_PPG_DUPLICATES = ("106", "107")
 _SIGNAL_SUFFIXES = (".csv", ".tsv", ".txt", ".edf", ".bdf", ".hea")
@@ -58,20 +60,29 @@ def at_speed(recording: Recording, speed: float) -> Recording:
     return replace(recording, open=play, r_peaks_s=None)
 
 
-def follow(source: SampleSource, filters: Filters) -> Iterator[UprightWave]:
-    """The live path without its models: yields the same object after each second."""
-    front_end = FrontEnd(source.rate_hz, source.channels, filters)
-    wave, seconds = UprightWave(front_end), SecondCollector(source.rate_hz, len(source.channels))
+def follow(source: SampleSource, bundle: Bundle, part: str) -> Iterator[Host]:
+    """The live path as far as one of its parts: yields the same host after each second."""
+    host = Host(bundle, source.rate_hz, source.channels, [part])
     for block in source.blocks:
-        for second in seconds.push(block):
-            front_end.advance(second)
-            wave.advance()
-            yield wave
+        for _ in host.push(block):
+            yield host
+
+
+def new_peaks(host: Host) -> np.ndarray:
+    """An array of `PEAK` for the beats that the newest second brought."""
+    shapes = host["shapes"]
+    count = int(shapes.is_found.sum())
+    peaks = np.empty(count, PEAK)
+    peaks["onset_s"], peaks["peak_s"] = shapes.onset_s[:count], shapes.peak_s[:count]
+    peaks["onset_s"] += host.time_s
+    peaks["peak_s"] += host.time_s
+    peaks["values"] = np.where(shapes.is_valid, shapes.values, np.nan)[:count]
+    return peaks
 
 
 def open_corpus(data: Path) -> list[Recording]:
     """The five open sets, about 100 hours."""
-    sets = [bidmc(data), _challenge(data), _stress_predict(data), _galaxy(data), hb_ppg(data)]
+    sets = [bidmc(data), challenge(data), _stress_predict(data), _galaxy(data), hb_ppg(data)]
     if not all(sets):
         raise InputError(f"{data} lacks some of the open sets; docs/models/encoder.md lists them")
     return [recording for recordings in sets for recording in recordings]
@@ -127,7 +138,7 @@ def hb_ppg(data: Path) -> list[Recording]:
     )
 
 
-def _challenge(data: Path) -> list[Recording]:
+def challenge(data: Path) -> list[Recording]:
     """The set names no patients, so each record stands for one."""
     root = data / "open/challenge-2015"
     paths = sorted(root.glob("training/*.hea"))

@@ -2,7 +2,7 @@
 
 from scipy import signal
 
-from edge_ppg.dsp.resampler import GRID_RATE_HZ
+from edge_ppg.pipeline.grid import GRID_RATE_HZ
 
 
 def design_filters() -> dict[str, list[list[float]]]:

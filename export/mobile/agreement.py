@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_ppg import Reading
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
 
 TOLERANCES = {
     "heart_rate_bpm": 1.0,

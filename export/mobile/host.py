@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from edge_ppg.dsp.repair import Repairer
 
 from edge_ppg.calibration.stored import PUBLISHED
 from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
-from edge_ppg.dsp.repair import Repairer
-from edge_ppg.dsp.resampler import GRID_RATE_HZ, Resampler
-from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.pipeline.grid import GRID_RATE_HZ, Resampler
+from edge_ppg.pipeline.seconds import SecondCollector
 
 CALIBRATION = PUBLISHED["maxim"]
 """The curve of the simulated band."""

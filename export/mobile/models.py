@@ -4,18 +4,18 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from edge_ppg.dsp.beat_history import FITTED_BEATS
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS
 from edge_ppg.dsp.block_filter import block_matrix
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.dsp.oximetry.window import BAND_FILTER
 from edge_ppg.dsp.repair import Damage
-from edge_ppg.dsp.resampler import GRID_RATE_HZ
 from edge_ppg.estimators.biomarkers import HEAD_KEY
 from edge_ppg.estimators.encoder import SHARED_ENCODER
 from edge_ppg.estimators.hrv import HRV_WINDOW_S
-from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
+
+from edge_ppg.pipeline.beat_history import FITTED_BEATS
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.pipeline.front_end import Filters
+from edge_ppg.pipeline.grid import GRID_RATE_HZ
+from edge_ppg.pipeline.oximetry.window import BAND_FILTER
+from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.reading import Reason
 from edge_ppg.runtime.bundle import Bundle
 from export.mobile.stages import spo2

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from edge_ppg.channels import CHANNELS
 from edge_ppg.dsp.repair import Damage
-from edge_ppg.dsp.resampler import GRID_RATE_HZ
+
+from edge_ppg.channels import CHANNELS
+from edge_ppg.pipeline.grid import GRID_RATE_HZ
 from edge_ppg.runtime.bundle import FILTER_RATE_HZ, Bundle
 from edge_ppg.runtime.manifest import FORMAT_VERSION
 from export.folder import write_folder

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.dsp.model_windows import Preprocessing
 from edge_ppg.errors import EdgePpgError
 from edge_ppg.imported import INPUT_NAME, MODEL_NAME, as_windows
+from edge_ppg.model_windows import Preprocessing
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
 from export.description import describe

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_ppg.channels import OPTICAL_CHANNELS
-from edge_ppg.dsp.model_windows import Preprocessing
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import open_file
+from edge_ppg.model_windows import Preprocessing
 from edge_ppg.training.corpus import Recording, Split, own_corpus
 from export.onnx_import.settings import Settings
 

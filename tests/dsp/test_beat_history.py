@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.beat_history import AHEAD, MEDIAN_BEATS, OWN_LAGS, BeatHistory
-from edge_ppg.dsp.beat_shapes import Peak
+from edge_ppg.pipeline.beat_history import AHEAD, MEDIAN_BEATS, OWN_LAGS, BeatHistory
+from edge_ppg.pipeline.beat_shapes import Peak
 
 
 def history_of(rows):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS, KNOWN_AT_PEAK, BeatShapes
 from edge_ppg.dsp.repair import Damage, Fault
+
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS, KNOWN_AT_PEAK, BeatShapes
 
 TIME_S = np.arange(2000) / 100
 RISE_S, FALL_S, HEIGHT = 0.2, 0.613, 3.0

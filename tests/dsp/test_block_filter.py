@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from edge_ppg.dsp.block_filter import BlockFilter, block_matrix
 from scipy.signal import sosfilt
 
-from edge_ppg.dsp.block_filter import BlockFilter, block_matrix
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.filter_design import design_filters
 

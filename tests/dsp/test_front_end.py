@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.front_end import Filters, FrontEnd
+from edge_ppg.pipeline.front_end import Filters, FrontEnd
 from edge_ppg.runtime.bundle import Bundle
 
 TIME_S = np.arange(2000) / 100

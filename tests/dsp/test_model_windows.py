@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.model_windows import Preprocessing
+from edge_ppg.model_windows import Preprocessing
 from edge_ppg.simulation import Scenario, simulate
 
 PAPAGEI = Preprocessing(125, 1250)

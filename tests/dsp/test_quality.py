@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from edge_ppg.dsp.quality import BeatTemplate, standardised
 
 SHAPE = np.hanning(30)

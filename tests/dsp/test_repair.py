@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from edge_ppg.dsp.repair import Damage, Repairer
 
 WAVE = np.sin(2 * np.pi * 1.2 * np.arange(500) / 100)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from edge_ppg.dsp.resampler import GRID_RATE_HZ, Resampler
-from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.pipeline.grid import GRID_RATE_HZ, Resampler
+from edge_ppg.pipeline.seconds import SecondCollector
 
 
 def resampled_tone(rate_hz, tone_hz):

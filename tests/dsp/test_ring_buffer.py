@@ -1,8 +1,7 @@
 import numpy as np
+from edge_ppg.dsp.ring_buffer import RingBuffer
 from hypothesis import given
 from hypothesis import strategies as st
-
-from edge_ppg.dsp.ring_buffer import RingBuffer
 
 
 @given(st.lists(st.integers(0, 10), min_size=1, max_size=60))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-
-from edge_ppg import Monitor, Reason, monitor
 from edge_ppg.estimators import biomarkers
 from edge_ppg.estimators.biomarkers import Head
+
+from edge_ppg import Monitor, Reason, monitor
 from edge_ppg.simulation import Gait, Scenario, simulate
 
 CHANNELS = ("green", "acc_x", "acc_y", "acc_z")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from edge_ppg.estimators.leap_guard import LeapGuard
 
 from edge_ppg import Monitor
-from edge_ppg.estimators.leap_guard import LeapGuard
 from edge_ppg.simulation import Scenario, simulate
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-
-from edge_ppg import Monitor
 from edge_ppg.estimators import pulse
 from edge_ppg.estimators.heart_rate import RateTracker
+
+from edge_ppg import Monitor
 from edge_ppg.simulation import Gait, Scenario, simulate
 
 CHANNELS = ("green", "acc_x", "acc_y", "acc_z")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.estimators.segments import Segment, Segmenter
+from edge_ppg.pipeline.front_end import Filters
+from edge_ppg.pipeline.outputs.biomarkers import Segment, Segmenter
 from edge_ppg.reading import Reason
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Scenario, simulate

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from edge_ppg import BundleError, Monitor
-from edge_ppg.dsp.resampler import GRID_RATE_HZ
+from edge_ppg.pipeline.grid import GRID_RATE_HZ
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.runtime.manifest import FORMAT_VERSION, MANIFEST_NAME, with_manifest
 from edge_ppg.simulation import Scenario, simulate

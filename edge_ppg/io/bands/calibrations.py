@@ -5,7 +5,13 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from edge_ppg.calibration.stored import PUBLISHED, Calibration, CalibrationChoice, _parse, open_calibration
+from edge_ppg.calibration.stored import (
+    PUBLISHED,
+    Calibration,
+    CalibrationChoice,
+    open_calibration,
+    parse_calibration,
+)
 from firmware_bridge.events import Event, Kind
 from firmware_bridge.protocols.base import BandProtocol
 
@@ -31,7 +37,9 @@ def calibration_event(calibration: Calibration) -> Event:
 def recorded_calibration(event: Event) -> Calibration | None:
     """Never from a file: a recording comes from other machines."""
     try:
-        return PUBLISHED.get(event.data.decode()) or _parse(json.loads(event.data), Path("the recording"))
+        return PUBLISHED.get(event.data.decode()) or parse_calibration(
+            json.loads(event.data), Path("the recording")
+        )
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         log.warning(f"the recording's calibration cannot be used ({error}); give one with --calibration")
         return None

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.dsp.encoder_input import GUARD_S
 from edge_ppg.fields import HEART_RATE, quantities_in
 from edge_ppg.outlets.fit import LedFit
 from edge_ppg.outlets.outlet import Latest, SourceState
+from edge_ppg.pipeline.encoder_input import GUARD_S
 from edge_ppg.reading import NO_SIGNAL, ForecastBeat, Reading, Reason
 from edge_ppg.wording import clock_time
 

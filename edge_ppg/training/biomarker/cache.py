@@ -15,9 +15,9 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from edge_ppg.errors import BundleError, InputError, MissingExtraError
-from edge_ppg.estimators.segments import SEGMENT_S, SEGMENT_VERSION
 from edge_ppg.io.files.messages import some_of
 from edge_ppg.io.files.sessions import acceleration_file
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S, SEGMENT_VERSION
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.cohort import CohortRecording
 from edge_ppg.training.biomarker.embedding import (

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,23 +14,21 @@ from uuid import uuid4
 
 import numpy as np
 
-from edge_ppg.dsp.front_end import Filters, FrontEnd
-from edge_ppg.dsp.seconds import SecondCollector
 from edge_ppg.errors import BundleError, InputError
-from edge_ppg.estimators.encoder import Encoder, load_encoder
-from edge_ppg.estimators.segments import Segment, Segmenter
 from edge_ppg.io.bands.devices import Devices
 from edge_ppg.io.files import open_file
 from edge_ppg.io.source import SampleSource
+from edge_ppg.pipeline.encoder_input import EMBEDDING_WIDTH, in_steps
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.recordings.recording import Recording, is_recording
-from edge_ppg.runtime.blas_threads import one_blas_thread
 from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.host import Host
 from edge_ppg.training.biomarker.features import FEATURE_NAMES, segment_features
 from edge_ppg.training.biomarker.saved import fingerprint
+from edge_ppg.training.corpus import follow, new_peaks
 from firmware_bridge.errors import BridgeError
 
 LEAST_RATE_HZ = 25
-EMBEDDING_WIDTH = 96
 SEGMENT = np.dtype(
     [
         ("end_s", "<i4"),
@@ -41,6 +40,7 @@ SEGMENT = np.dtype(
 """`age_s` counts from the encoder's last restart to the segment's end."""
 PATCHES_SUFFIX = ".patches"
 
+_READERS = ("edge_ppg.io", "edge_ppg.recordings")
 _CLOCK_TOLERANCE = 0.04  # a 25 Hz sensor's own clock can run this slow
 
 
@@ -65,7 +65,7 @@ class Outcome(NamedTuple):
 
 def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) -> Outcome:
     """Write `target` whole or not at all. A bad file is an outcome; any other failure is raised."""
-    bundle, filters = _load(how.bundle, how.encoder_sha256)
+    bundle = _load(how.bundle, how.encoder_sha256)
     partial = target.with_name(f"{uuid4().hex}.partial")
     partial_patches = partial.with_suffix(f"{PATCHES_SUFFIX}.partial")
     with ExitStack() as stack, _warnings() as warnings:
@@ -74,17 +74,11 @@ def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) 
         try:
             with _open(path, rate_hz, how.columns) as source, partial.open("wb") as segments:
                 patches = stack.enter_context(partial_patches.open("wb", 0)) if how.keeps_patches else None
-                for encoder, segment in _follow(source, bundle, filters):
+                for host, segment in _follow(source, bundle):
                     if patches:
-                        patches.write(encoder.patch.tobytes())
+                        patches.write(in_steps(host["patch"]).tobytes())
                     if segment:
-                        row = (
-                            segment.end_s,
-                            encoder.input.wave.age_s,
-                            segment.embedding,
-                            segment_features(segment),
-                        )
-                        segments.write(np.array(row, SEGMENT).tobytes())
+                        segments.write(np.array(segment, SEGMENT).tobytes())
         except (InputError, BridgeError) as error:
             return Outcome(target, str(error), warnings)
         if how.keeps_patches:
@@ -98,24 +92,20 @@ def read_segments(target: Path) -> np.ndarray:
     return np.memmap(target, SEGMENT, "r") if target.stat().st_size else np.zeros(0, SEGMENT)
 
 
-def _follow(
-    source: SampleSource, bundle: Bundle, filters: Filters
-) -> Iterator[tuple[Encoder, Segment | None]]:
-    """The monitor's own encoder and gate, after each second."""
+def _follow(source: SampleSource, bundle: Bundle) -> Iterator[tuple[Host, tuple | None]]:
+    """The monitor's own encoder and gate after each second, with a `SEGMENT` if a good one has ended."""
     if source.rate_hz < LEAST_RATE_HZ * (1 - _CLOCK_TOLERANCE):
         raise InputError(
             f"its rate is {source.rate_hz:g} Hz, and pulse shape needs {LEAST_RATE_HZ} Hz or more"
         )
-    front_end = FrontEnd(source.rate_hz, source.channels, filters)
-    encoder = Encoder(front_end, load_encoder(bundle))
-    segmenter, seconds = Segmenter(encoder.input.wave), SecondCollector(source.rate_hz, len(source.channels))
-    with one_blas_thread():
-        for block in source.blocks:
-            for second in seconds.push(block):
-                front_end.advance(second)
-                encoder.update()
-                segment = segmenter.update(encoder.embedding())
-                yield encoder, segment if isinstance(segment, Segment) else None
+    peaks: deque[np.ndarray] = deque(maxlen=SEGMENT_S)
+    for host in follow(source, bundle, "segments"):
+        peaks.append(new_peaks(host))
+        if not host["segment_ends"].item() or (segment := host["segment"]).flaw:
+            yield host, None
+            continue
+        features = segment_features(np.concatenate(peaks)["values"], segment.beat)
+        yield host, (host.time_s, host["history"].age_s, host["pooled"], features)
 
 
 @contextmanager
@@ -141,11 +131,11 @@ def _open(path: Path, rate_hz: float | None, columns: Mapping[str, str]) -> Iter
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path, encoder_sha256: str) -> tuple[Bundle, Filters]:
+def _load(folder: Path, encoder_sha256: str) -> Bundle:
     bundle = Bundle.load(folder)
     if fingerprint(bundle.flatbuffers["encoder"]) != encoder_sha256:
         raise BundleError(f"a worker has another encoder in {folder}; give each the same release and bundle")
-    return bundle, Filters.from_sections(bundle.filters)
+    return bundle
 
 
 @contextmanager
@@ -159,11 +149,13 @@ def _warnings() -> Iterator[list[str]]:
             if record.thread == thread:
                 messages.append(record.getMessage())
 
-    readers, collector = logging.getLogger("edge_ppg"), Collector(logging.WARNING)
-    readers.addHandler(collector)
-    readers.propagate = False
+    collector, readers = Collector(logging.WARNING), [logging.getLogger(name) for name in _READERS]
+    for reader in readers:
+        reader.addHandler(collector)
+        reader.propagate = False
     try:
         yield messages
     finally:
-        readers.removeHandler(collector)
-        readers.propagate = not readers.handlers
+        for reader in readers:
+            reader.removeHandler(collector)
+            reader.propagate = not reader.handlers

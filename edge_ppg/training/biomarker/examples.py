@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.estimators.segments import SEGMENT_S
 from edge_ppg.io.files.dates import DAY_S
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.training.biomarker.cache import Embedded
 from edge_ppg.training.biomarker.cohort import Lab
 from edge_ppg.training.biomarker.embedding import SEGMENT, read_segments

@@ -5,7 +5,7 @@ The paper names only a few, so the rest are the usual ones of pulse-wave analysi
 
 import numpy as np
 
-from edge_ppg.estimators.segments import BEAT_LENGTH, Segment
+from edge_ppg.pipeline.outputs.biomarkers import BEAT_LENGTH
 
 FEATURE_NAMES = (
     *("rise_time_s", "width_s", "area_ratio", "late_height", "steepest_rise", "steepest_fall", "area"),
@@ -22,9 +22,8 @@ _LATEST_NOTCH = 3 * BEAT_LENGTH // 4
 _TINY = 1e-9
 
 
-def segment_features(segment: Segment) -> list[float]:
+def segment_features(values: np.ndarray, beat: np.ndarray) -> list[float]:
     """In the order of `FEATURE_NAMES`. One that no beat gives is NaN."""
-    values = np.array([peak.values for peak in segment.peaks])
     counts = np.isfinite(values).sum(axis=0)
     medians = np.sort(values, axis=0)[(counts - 1) // 2, np.arange(len(counts))]
     interval_s, amplitude, rise_s, rise, width_s, fall, area, area_ratio = np.exp(medians[:-1]).tolist()
@@ -39,7 +38,7 @@ def segment_features(segment: Segment) -> list[float]:
         area / amplitude,
     ]
     of_beats += [rise_s / interval_s, width_s / interval_s, log_amplitudes.std()]
-    return [*of_beats, *_of_mean_beat(segment.beat, interval_s), *_of_rhythm(np.exp(values[:, 0]))]
+    return [*of_beats, *_of_mean_beat(beat, interval_s), *_of_rhythm(np.exp(values[:, 0]))]
 
 
 def _of_mean_beat(beat: np.ndarray, interval_s: float) -> list[float]:

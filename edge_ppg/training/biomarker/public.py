@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.errors import InputError, MissingExtraError
-from edge_ppg.estimators.segments import SEGMENT_S
 from edge_ppg.io.files.streams import Text
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.training.biomarker.writing import FIRST_DAY, Participant, write_cohort
 from edge_ppg.training.corpus import hb_ppg
 

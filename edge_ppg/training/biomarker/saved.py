@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.segments import SEGMENT_VERSION
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_VERSION
 
 BIOMARKERS = "biomarkers"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from edge_ppg.dsp.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
-from edge_ppg.estimators.segments import SEGMENT_S
+from edge_ppg.pipeline.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.training.biomarker.cache import Embedded
 from edge_ppg.training.biomarker.embedding import PATCHES_SUFFIX
 from edge_ppg.training.biomarker.examples import Examples, Labelled

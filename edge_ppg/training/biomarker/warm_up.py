@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.embedder import Embedder
-from edge_ppg.estimators.segments import SEGMENT_S
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.simulation import Scenario, simulate
 
 _RATE_HZ = 25

@@ -1,20 +1,19 @@
 """Windows of breathing features, made by the same code as on the device, each with the rate counted in it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from edge_ppg.dsp.beat_history import BeatHistory
-from edge_ppg.dsp.breath_features import (
+from edge_ppg.io.source import SampleSource
+from edge_ppg.pipeline.outputs.breath_features import (
     BREATH_FEATURE_COUNT,
     BREATH_WINDOW_S,
     CANDIDATES_PER_MIN,
-    BreathFeatures,
 )
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.io.source import SampleSource
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.host import Host
 from edge_ppg.training.breathing.simulated import RATE_HZ, simulate_breather
 from edge_ppg.training.corpus import Recording, bidmc_breaths_s, follow, in_memory
 from edge_ppg.training.heart_rate.episodes import FEATURE_STEPS
@@ -36,16 +35,14 @@ def counted_per_min(annotations_s: Sequence[np.ndarray], end_s: np.ndarray) -> n
     return np.mean(rates, axis=0)
 
 
-def simulated_windows(seed: int, indices: Iterable[int], filters: Filters) -> np.ndarray:
+def simulated_windows(seed: int, indices: Iterable[int], bundle: Bundle) -> np.ndarray:
     """The windows of one short recording per index."""
     breathers = (simulate_breather(np.random.default_rng((seed, index, 1)), _EPISODE_S) for index in indices)
-    return np.concatenate(
-        [_windows(in_memory(RATE_HZ, b.samples), [b.breaths_s], filters) for b in breathers]
-    )
+    return np.concatenate([_windows(in_memory(RATE_HZ, b.samples), [b.breaths_s], bundle) for b in breathers])
 
 
 def bidmc_windows(
-    data: Path, recordings: Iterable[Recording], speeds: Sequence[float], filters: Filters
+    data: Path, recordings: Iterable[Recording], speeds: Sequence[float], bundle: Bundle
 ) -> np.ndarray:
     """Each recording played at each speed, which spreads real modulation over more rates."""
     parts = []
@@ -55,27 +52,22 @@ def bidmc_windows(
         for speed in speeds:
             played = replace(source, rate_hz=round(source.rate_hz * speed), blocks=iter(blocks))
             stretch = source.rate_hz / played.rate_hz
-            parts.append(_windows(played, [stretch * breaths_s for breaths_s in annotations_s], filters))
+            parts.append(_windows(played, [stretch * breaths_s for breaths_s in annotations_s], bundle))
     return np.concatenate(parts)
 
 
-def breath_features(
-    source: SampleSource, filters: Filters
-) -> Iterator[tuple[BreathFeatures, np.ndarray | None]]:
-    """For each second, the feature maker and what it made, if that was due."""
-    for wave in follow(source, filters):
-        if wave.age_s == 1:
-            features = BreathFeatures(wave, BeatHistory())
-        features.history.update(wave.peaks)
-        yield features, features() if features.advance() else None
+def has_evidence(host: Host) -> bool:
+    """Whether the newest second brought features for the network."""
+    return bool(host["breath_is_due"].item() and host["breath_spectra"].has_beats)
 
 
-def _windows(source: SampleSource, annotations_s: Sequence[np.ndarray], filters: Filters) -> np.ndarray:
-    end_s, kept = [], []
-    for features, evidence in breath_features(source, filters):
-        if evidence is not None and features.wave.age_s % _KEPT_STEP_S == 0:
-            end_s.append(features.wave.front_end.time_s)
-            kept.append(np.rint(evidence * FEATURE_STEPS))
+def _windows(source: SampleSource, annotations_s: Sequence[np.ndarray], bundle: Bundle) -> np.ndarray:
+    end_s: list[int] = []
+    kept = []
+    for host in follow(source, bundle, "breath_features"):
+        if has_evidence(host) and (not end_s or host.time_s - end_s[-1] >= _KEPT_STEP_S):
+            end_s.append(host.time_s)
+            kept.append(np.rint(host["breath_evidence"] * FEATURE_STEPS))
     windows = np.zeros(len(kept), WINDOW)
     if kept:
         windows["features"], windows["per_min"] = kept, counted_per_min(annotations_s, np.array(end_s))

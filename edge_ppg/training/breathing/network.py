@@ -3,7 +3,7 @@
 import keras
 from keras import layers
 
-from edge_ppg.dsp.breath_features import BREATH_FEATURE_COUNT, CANDIDATES_PER_MIN
+from edge_ppg.pipeline.outputs.breath_features import BREATH_FEATURE_COUNT, CANDIDATES_PER_MIN
 
 _WIDTH = 32
 _SUMMARY_WIDTH = 64

@@ -11,14 +11,14 @@ from keras import ops
 from scipy.special import softmax
 from tqdm import tqdm
 
-from edge_ppg.dsp.breath_features import CANDIDATES_PER_MIN, middle_rate
-from edge_ppg.dsp.front_end import Filters
 from edge_ppg.errors import InputError
+from edge_ppg.pipeline.outputs.breath_features import CANDIDATES_PER_MIN
+from edge_ppg.pipeline.outputs.breathing import middle_rate
+from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.breathing.examples import bidmc_windows, simulated_windows
 from edge_ppg.training.breathing.network import build_network
 from edge_ppg.training.breathing.settings import Settings
 from edge_ppg.training.corpus import Split, bidmc
-from edge_ppg.training.filter_design import design_filters
 from edge_ppg.training.heart_rate.episodes import FEATURE_STEPS
 from edge_ppg.training.optimizer import warm_cosine_adamw
 from edge_ppg.training.run import TrainingRun
@@ -36,8 +36,7 @@ _VALIDATION_EPISODES = 300
 
 def train(folder: Path, settings: Settings, data: Path | None) -> dict[str, float]:
     """Train, or go on training, in `folder`. Leave the float weights there and return the scores."""
-    sections = design_filters()
-    filters = Filters.from_sections(sections)
+    bundle = Bundle.load()
     people = {split: [r for r in bidmc(data) if r.split is split] for split in Split} if data else {}
     if data and not people[Split.VALIDATION]:
         raise InputError(f"{data} holds no open/bidmc; docs/models/breathing.md describes it")
@@ -54,20 +53,22 @@ def train(folder: Path, settings: Settings, data: Path | None) -> dict[str, floa
     episodes = range(settings.episodes + min(settings.episodes, _VALIDATION_EPISODES))
     trained, unseen = episodes[: settings.episodes], episodes[settings.episodes :]
     simulated = cached(
-        "simulated", lambda: simulated_windows(settings.seed, tqdm(trained, "simulating"), filters)
+        "simulated", lambda: simulated_windows(settings.seed, tqdm(trained, "simulating"), bundle)
     )
     real = (
-        cached("real", lambda: bidmc_windows(data, people[Split.TRAIN], _SPEEDS, filters))
+        cached("real", lambda: bidmc_windows(data, people[Split.TRAIN], _SPEEDS, bundle))
         if data
         else simulated
     )
     network = _fit(run, settings.steps, simulated, real)
 
-    held_out = {"simulated": simulated_windows(settings.seed, unseen, filters)}
+    held_out = {"simulated": simulated_windows(settings.seed, unseen, bundle)}
     if data:
-        held_out["bidmc"] = bidmc_windows(data, people[Split.VALIDATION], [1.0], filters)
+        held_out["bidmc"] = bidmc_windows(data, people[Split.VALIDATION], [1.0], bundle)
     scores = {f"{name}_error_per_min": _mean_error(network, windows) for name, windows in held_out.items()}
-    save_weights(folder, "breathing", network, {"settings": recipe, "validation": scores}, sections)
+    save_weights(
+        folder, "breathing", network, {"settings": recipe, "validation": scores}, Bundle.load().filters
+    )
     del simulated, real  # Windows cannot delete a mapped file
     run.finish()
     return scores

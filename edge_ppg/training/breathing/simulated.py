@@ -129,4 +129,6 @@ def _beat_numbers(rng: np.random.Generator, count: float) -> np.ndarray:
         numbers = np.cumsum(rng.uniform(0.6, 1.4, len(numbers)))
     elif kind < 0.2:
         numbers -= (rng.random(len(numbers)) < log_uniform(rng, 0.01, 0.2)) * rng.uniform(0.2, 0.4)
+    elif kind < 0.28:  # a repeating pattern modulates the beats just as breathing does
+        numbers[:: rng.choice((2, 2, 3, 4))] -= rng.uniform(0.2, 0.4)
     return numbers[numbers < count]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from edge_ppg.dsp.encoder_input import STEPS_PER_UNIT
+from edge_ppg.pipeline.encoder_input import STEPS_PER_UNIT
 from edge_ppg.training.corpus import Split
 from edge_ppg.training.encoder.examples import SECOND
 from edge_ppg.training.encoder.store import Store

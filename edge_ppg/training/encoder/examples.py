@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_ppg.dsp.beat_history import MEDIAN_BEATS
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS, INTERVAL, KNOWN_AT_PEAK, Peak
-from edge_ppg.dsp.encoder_input import FEATURE_COUNT, GUARD_S, HORIZONS, EncoderInput
-from edge_ppg.dsp.front_end import Filters
-from edge_ppg.estimators.forecast import forecast_obstacle
 from edge_ppg.io.source import SampleSource
-from edge_ppg.training.corpus import follow
+from edge_ppg.pipeline.beat_history import MEDIAN_BEATS
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS, INTERVAL, KNOWN_AT_PEAK
+from edge_ppg.pipeline.encoder_input import FEATURE_COUNT, GUARD_S, HORIZONS, in_steps
+from edge_ppg.pipeline.outputs.forecast import forecast_obstacle
+from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.training.corpus import follow, new_peaks
 
 _COUNT = len(DESCRIPTORS)
 _LONGEST_STRETCH_S = 3600  # bounds the memory that one recording takes
@@ -35,36 +35,27 @@ SECOND = np.dtype(
 
 
 def stretches(
-    source: SampleSource, filters: Filters, r_peaks_s: np.ndarray | None = None
+    source: SampleSource, bundle: Bundle, r_peaks_s: np.ndarray | None = None
 ) -> Iterator[np.ndarray]:
     """An array of `SECOND` for each stretch between restarts."""
     seconds, count = np.zeros(_LONGEST_STRETCH_S, SECOND), 0
     live = seconds[["time_s", "patch", "median", "spread", "is_regular"]]
-    peaks: list[Peak] = []
-    describe = None
-    for wave in follow(source, filters):
-        if count and (wave.age_s == 1 or count == len(seconds)):
-            yield _with_targets(seconds[:count].copy(), peaks, r_peaks_s)
+    peaks: list[np.ndarray] = []
+    for host in follow(source, bundle, "patches"):
+        history = host["history"]
+        if count and (history.age_s == 1 or count == len(seconds)):
+            yield _with_targets(seconds[:count].copy(), np.concatenate(peaks), r_peaks_s)
             count, peaks = 0, []
-        describe = describe or EncoderInput(wave)
-        patch, history = describe(), describe.history
-        live[count] = (
-            wave.front_end.time_s,
-            patch,
-            history.median,
-            history.spread,
-            not forecast_obstacle(describe),
-        )
+        is_regular = not forecast_obstacle(history)
+        live[count] = (host.time_s, in_steps(host["patch"]), history.median, history.spread, is_regular)
         count += 1
-        peaks += wave.peaks
+        peaks.append(new_peaks(host))
     if count:
-        yield _with_targets(seconds[:count].copy(), peaks, r_peaks_s)
+        yield _with_targets(seconds[:count].copy(), np.concatenate(peaks), r_peaks_s)
 
 
-def _with_targets(seconds: np.ndarray, peaks: list[Peak], r_peaks_s: np.ndarray | None) -> np.ndarray:
-    time_s = seconds["time_s"]
-    onset_s, peak_s = np.array([peak[:2] for peak in peaks]).reshape(-1, 2).T
-    rows = np.array([peak.values for peak in peaks]).reshape(-1, _COUNT)
+def _with_targets(seconds: np.ndarray, peaks: np.ndarray, r_peaks_s: np.ndarray | None) -> np.ndarray:
+    time_s, onset_s, peak_s, rows = seconds["time_s"], peaks["onset_s"], peaks["peak_s"], peaks["values"]
     padded = np.vstack([rows, np.full((HORIZONS + 1, _COUNT), np.nan)])
     beats = np.hstack([padded[:-1, :KNOWN_AT_PEAK], padded[1:, KNOWN_AT_PEAK:]])
 

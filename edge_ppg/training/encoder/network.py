@@ -5,9 +5,9 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
-from edge_ppg.dsp.beat_history import FITS
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS
-from edge_ppg.dsp.encoder_input import BEAT_VIEWS, FEATURE_COUNT, HORIZONS, LINEAR_FORECASTS
+from edge_ppg.pipeline.beat_history import FITS
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.pipeline.encoder_input import BEAT_VIEWS, FEATURE_COUNT, HORIZONS, LINEAR_FORECASTS
 
 BAND_S = 30
 WIDTH = 64

@@ -9,8 +9,8 @@ import tensorflow as tf
 from keras import ops
 from scipy.cluster.vq import kmeans2
 
-from edge_ppg.dsp.beat_shapes import DESCRIPTORS, INTERVAL
-from edge_ppg.dsp.encoder_input import HORIZONS, PATCH_LENGTH, PULSE
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS, INTERVAL
+from edge_ppg.pipeline.encoder_input import HORIZONS, PATCH_LENGTH, PULSE
 from edge_ppg.training.encoder.batches import PAIRS
 from edge_ppg.training.encoder.network import EMBEDDING_WIDTH, Tensors
 

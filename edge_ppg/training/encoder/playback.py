@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from edge_ppg.dsp.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
-from edge_ppg.runtime.step_model import StepModel
+from edge_ppg.pipeline.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
+from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.encoder.network import MEMORY_SHAPE
 
 _BATCH_SIZE = 32
@@ -33,14 +33,10 @@ def play(network: keras.Model, stretches: Sequence[np.ndarray], output: str) -> 
     return [results[index] for index in range(len(stretches))]
 
 
-def play_int8(model: StepModel, stretches: Sequence[np.ndarray], output: str) -> list[np.ndarray]:
+def play_int8(model: Int8Model, stretches: Sequence[np.ndarray], output: str) -> list[np.ndarray]:
     """The same from the exported model, one step at a time as on the device."""
     results = []
     for patches in stretches:
         model.forget()
-        outputs = []
-        for patch in patches:
-            model.step(patch)
-            outputs.append(model.output(output))
-        results.append(np.array(outputs))
+        results.append(np.array([model(patches=patch / STEPS_PER_UNIT)[output].ravel() for patch in patches]))
     return results

@@ -10,8 +10,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from edge_ppg.dsp.encoder_input import FEATURE_COUNT, HORIZONS, PATCH_LENGTH, PULSE, WAVE_VIEWS
-from edge_ppg.dsp.front_end import Filters
+from edge_ppg.pipeline.encoder_input import FEATURE_COUNT, HORIZONS, PATCH_LENGTH, PULSE, WAVE_VIEWS
+from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.corpus import Recording, Split, at_speed
 from edge_ppg.training.encoder.batches import SEQUENCE_S, Batches
 from edge_ppg.training.encoder.network import Tensors, build_network, from_rest
@@ -20,7 +20,6 @@ from edge_ppg.training.encoder.playback import play
 from edge_ppg.training.encoder.settings import Settings
 from edge_ppg.training.encoder.skill import absolute_errors, from_residuals, interval_skill, skill
 from edge_ppg.training.encoder.store import Store, simulated_corpus
-from edge_ppg.training.filter_design import design_filters
 from edge_ppg.training.optimizer import warm_cosine_adamw
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.weights import save_weights
@@ -37,27 +36,28 @@ _WAVE_COLUMNS = (np.arange(FEATURE_COUNT) < WAVE_VIEWS.stop).astype(np.float32)
 
 def train(folder: Path, settings: Settings, recordings: Sequence[Recording]) -> dict[str, float]:
     """Train, or go on training, in `folder`. Leave the float weights there and return the scores."""
-    sections = design_filters()
     corpus = {
         "sources": sorted({recording.source for recording in recordings}),
         "names_crc32": zlib.crc32(json.dumps([recording.name for recording in recordings]).encode()),
     }
     recipe = json.loads(json.dumps(asdict(settings) | corpus))
     run = TrainingRun(folder, "encoder", recipe, settings.seed)
-    store = build_store(run.scratch, settings, recordings, Filters.from_sections(sections))
+    store = build_store(run.scratch, settings, recordings, Bundle.load())
     network = fit(run, store, settings)
     scores = validate(network, store)
-    save_weights(folder, "encoder", network, {"settings": recipe, "validation": scores}, sections)
+    save_weights(
+        folder, "encoder", network, {"settings": recipe, "validation": scores}, Bundle.load().filters
+    )
     del store  # Windows cannot delete a mapped file
     run.finish()
     return scores
 
 
-def build_store(folder: Path, settings: Settings, recordings: Sequence[Recording], filters: Filters) -> Store:
+def build_store(folder: Path, settings: Settings, recordings: Sequence[Recording], bundle: Bundle) -> Store:
     """Test people are not even read."""
     seen = [recording for recording in recordings if recording.split is not Split.TEST]
     seen += [at_speed(r, speed) for r in seen if r.split is Split.TRAIN for speed in settings.speeds]
-    return Store(folder, seen + simulated_corpus(settings.seed, settings.simulated), filters)
+    return Store(folder, seen + simulated_corpus(settings.seed, settings.simulated), bundle)
 
 
 def fit(run: TrainingRun, store: Store, settings: Settings) -> keras.Model:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.beat_shapes import INTERVAL
+from edge_ppg.pipeline.beat_shapes import INTERVAL
 
 
 class Skill(NamedTuple):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from edge_ppg.dsp.front_end import Filters
 from edge_ppg.errors import InputError
 from edge_ppg.io.source import SampleSource
+from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.breathing.simulated import RATE_HZ, simulate_breather
 from edge_ppg.training.corpus import Recording, Split, in_memory
 from edge_ppg.training.encoder.examples import SECOND, stretches
@@ -49,7 +49,7 @@ def simulated_corpus(seed: int, count: int) -> list[Recording]:
 class Store:
     """Built in `folder` on first use. A build that was interrupted goes on from its last whole recording."""
 
-    def __init__(self, folder: Path, recordings: Sequence[Recording], filters: Filters) -> None:
+    def __init__(self, folder: Path, recordings: Sequence[Recording], bundle: Bundle) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         seconds_path, index_path = folder / "seconds.bin", folder / "stretches.jsonl"
         lines = index_path.read_text().splitlines() if index_path.exists() else []
@@ -59,7 +59,7 @@ class Store:
             seconds_file.truncate(count * SECOND.itemsize)
             for recording in tqdm(recordings[len(lines) :], "reading", unit="recording"):
                 added = []
-                for seconds in _usable_stretches(recording, filters):
+                for seconds in _usable_stretches(recording, bundle):
                     seconds_file.write(seconds.tobytes())
                     added.append(
                         Stretch(recording.source, recording.person, recording.split, count, len(seconds))
@@ -81,9 +81,9 @@ class Store:
         return np.asarray(self._seconds[stretch.start : stretch.start + stretch.length])
 
 
-def _usable_stretches(recording: Recording, filters: Filters) -> Iterator[np.ndarray]:
+def _usable_stretches(recording: Recording, bundle: Bundle) -> Iterator[np.ndarray]:
     try:
-        for seconds in stretches(recording.open(), filters, recording.r_peaks_s):
+        for seconds in stretches(recording.open(), bundle, recording.r_peaks_s):
             if len(seconds) >= _SHORTEST_STRETCH_S:
                 yield seconds
     except InputError as error:

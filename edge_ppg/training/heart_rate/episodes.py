@@ -7,12 +7,13 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.channels import GREEN_CHANNELS
-from edge_ppg.dsp.front_end import RATE_WINDOW_S, Filters, FrontEnd
-from edge_ppg.dsp.motion_canceller import STILL_G
-from edge_ppg.dsp.rate_belief import RATES_BPM
-from edge_ppg.dsp.rate_features import CANDIDATES_BPM, FEATURE_COUNT, RateFeatures
-from edge_ppg.dsp.seconds import SecondCollector
+from edge_ppg.pipeline.arrays import Memory
+from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.front_end import RATE_WINDOW_S, STILL_G
+from edge_ppg.pipeline.rate_belief import CANDIDATES_BPM, RATES_BPM
+from edge_ppg.pipeline.rate_features import FEATURE_COUNT, rate_features
 from edge_ppg.simulation import simulate
+from edge_ppg.training.front_end import front_end_seconds
 from edge_ppg.training.heart_rate.scenarios import random_scenario
 from edge_ppg.training.heart_rate.sensor_faults import degrade
 
@@ -31,7 +32,7 @@ class Episode(NamedTuple):
     feels_no_movement: np.ndarray
 
 
-def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
+def make_episode(seed: tuple[int, ...], design: Design) -> Episode:
     """The episode that belongs to a seed."""
     rng = np.random.default_rng(seed)
     recording = simulate(random_scenario(rng, EPISODE_S), rng)
@@ -39,13 +40,10 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
     green_count = sum(name in GREEN_CHANNELS for name in recording.channels)
     degrade(rng, recording.samples[:, :green_count], recording.rate_hz, has_pulse)
 
-    front_end = FrontEnd(recording.rate_hz, recording.channels, filters)
-    extract = RateFeatures(front_end)
-    features, movement_g = [], []
-    for second in SecondCollector(recording.rate_hz, len(recording.channels)).push(recording.samples):
-        front_end.advance(second)
-        features.append(extract())
-        movement_g.append(extract.motion.movement_g)
+    memory, features, movement_g = Memory(), [], []
+    for second in front_end_seconds(recording.rate_hz, recording.channels, recording.samples, design):
+        features.append(rate_features(memory, second["window"], second["signal"]))
+        movement_g.append(np.sqrt(np.square(second["window"].acceleration_g).mean(axis=1).sum()))
 
     time_s = np.arange(1, EPISODE_S + 1)
     rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), RATE_WINDOW_S)
@@ -62,7 +60,7 @@ def make_episode(seed: tuple[int, ...], filters: Filters) -> Episode:
     )
 
 
-def episode_store(path: Path, count: int, seed: int, filters: Filters) -> Episode:
+def episode_store(path: Path, count: int, seed: int, design: Design) -> Episode:
     """`count` episodes, stacked along a first axis and mapped from disk. An interrupted build goes on."""
     record = np.dtype(
         [
@@ -77,12 +75,12 @@ def episode_store(path: Path, count: int, seed: int, filters: Filters) -> Episod
     store = np.lib.format.open_memmap(path, "r+" if path.exists() else "w+", record, (count,))
     missing = np.flatnonzero(~store["is_written"]).tolist()
     for index in tqdm(missing, "simulating", total=count, initial=count - len(missing), unit="episode"):
-        store[index] = (*make_episode((seed, index), filters), True)
+        store[index] = (*make_episode((seed, index), design), True)
     return Episode(*(np.asarray(store[name]) for name in Episode._fields))
 
 
-def stacked_episodes(seed: int, indices: range, filters: Filters) -> Episode:
+def stacked_episodes(seed: int, indices: range, design: Design) -> Episode:
     """A few episodes in memory, stacked along a first axis."""
     return Episode(
-        *map(np.stack, zip(*(make_episode((seed, index), filters) for index in indices), strict=True))
+        *map(np.stack, zip(*(make_episode((seed, index), design) for index in indices), strict=True))
     )

@@ -3,8 +3,8 @@
 import keras
 from keras import layers
 
-from edge_ppg.dsp.rate_belief import BELIEF_FEATURE_COUNT
-from edge_ppg.dsp.rate_features import BIN_BPM, CANDIDATES_BPM, FEATURE_COUNT
+from edge_ppg.pipeline.rate_belief import BELIEF_FEATURE_COUNT, BIN_BPM, CANDIDATES_BPM
+from edge_ppg.pipeline.rate_features import FEATURE_COUNT
 
 _FINE_WIDTH = 48
 _COARSE_WIDTH = 48

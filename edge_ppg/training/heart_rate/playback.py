@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.dsp.rate_belief import RATES_BPM, most_likely_rate, no_belief, update_belief
+from edge_ppg.pipeline.arrays import sigmoid, softmax
+from edge_ppg.pipeline.rate_belief import NO_BELIEF, RATES_BPM, most_likely_rate, next_belief
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, FEATURE_STEPS, Episode
 
 Outputs = Mapping[str, np.ndarray]
@@ -18,7 +19,7 @@ class Playback:
     def __init__(self, episodes: Episode, seconds: np.ndarray) -> None:
         self.episodes = episodes
         self.seconds = seconds
-        self.beliefs = np.tile(no_belief(), (len(seconds), 1, 1))
+        self.beliefs = np.tile(NO_BELIEF, (len(seconds), 1, 1))
 
     def evidence(self, chosen: np.ndarray) -> np.ndarray:
         """The network's input for the current second of the chosen episodes."""
@@ -29,17 +30,19 @@ class Playback:
         """Make an episode's belief what it would be after being sure of a rate for some time."""
         logits = np.maximum(-0.5 * ((RATES_BPM - rate_bpm) / 1.5) ** 2, -11)
         for _ in range(for_s):
-            update_belief(self.beliefs[episode], logits, 1.0)
+            self.beliefs[episode] = next_belief(self.beliefs[episode], logits, np.ones(1))
 
     def advance(self, chosen: np.ndarray, outputs: Outputs) -> np.ndarray:
         """Move on a second and return each rate's probability. A finished episode starts afresh."""
-        beliefs = self.beliefs[chosen]
-        pulse_probability = 0.5 + 0.5 * np.tanh(np.asarray(outputs["pulse_logit"]) / 2)
-        probabilities = update_belief(beliefs, np.asarray(outputs["rate_logits"]), pulse_probability)
+        logits, pulse_probability = (
+            np.asarray(outputs["rate_logits"]),
+            sigmoid(np.asarray(outputs["pulse_logit"])),
+        )
+        beliefs = next_belief(self.beliefs[chosen], logits, pulse_probability)
         self.seconds[chosen] = (self.seconds[chosen] + 1) % EPISODE_S
-        beliefs[self.seconds[chosen] == 0] = no_belief()
+        beliefs[self.seconds[chosen] == 0] = NO_BELIEF
         self.beliefs[chosen] = beliefs
-        return probabilities
+        return softmax(logits)
 
 
 class Track(NamedTuple):
@@ -64,7 +67,7 @@ def track(episodes: Episode, network: Network) -> Track:
     """What a network makes of each episode when it runs on its own feedback."""
     seconds = [
         [
-            (*most_likely_rate(row), logit)
+            (*most_likely_rate(row)[:2], logit)
             for row, logit in zip(probabilities, outputs["pulse_logit"][:, 0], strict=True)
         ]
         for _, outputs, probabilities in play_through(episodes, network)

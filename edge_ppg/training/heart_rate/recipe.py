@@ -8,8 +8,9 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from edge_ppg.dsp.front_end import RATE_WINDOW_S, Filters
-from edge_ppg.dsp.rate_belief import RATES_BPM
+from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.front_end import RATE_WINDOW_S
+from edge_ppg.pipeline.rate_belief import RATES_BPM
 from edge_ppg.training.filter_design import design_filters
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, Episode, episode_store, stacked_episodes
 from edge_ppg.training.heart_rate.network import build_network
@@ -32,9 +33,9 @@ _VALIDATION_EPISODES = 300
 def train(folder: Path, settings: Settings) -> dict[str, float]:
     """Train, or go on training, in `folder`. Leave the weights there and return validation scores."""
     sections = design_filters()
-    filters = Filters.from_sections(sections)
+    design = Design(sections)
     run = TrainingRun(folder, "heart_rate", asdict(settings), settings.seed)
-    episodes = episode_store(run.scratch / "episodes.npy", settings.episodes, settings.seed, filters)
+    episodes = episode_store(run.scratch / "episodes.npy", settings.episodes, settings.seed, design)
     playback = Playback(
         episodes, np.random.default_rng(settings.seed).integers(EPISODE_S, size=settings.episodes)
     )
@@ -72,7 +73,7 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
     run.fit(step, settings.steps, [*network.variables, *optimizer.variables], carried)
 
     unseen = range(settings.episodes, settings.episodes + min(_VALIDATION_EPISODES, settings.episodes))
-    scores = _validate(network, stacked_episodes(settings.seed, unseen, filters))
+    scores = _validate(network, stacked_episodes(settings.seed, unseen, design))
     save_weights(
         folder, "heart_rate", network, {"settings": asdict(settings), "validation": scores}, sections
     )

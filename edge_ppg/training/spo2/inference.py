@@ -1,14 +1,15 @@
 """The paper's test procedure on a batch of windows, for any form of the two networks."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from edge_ppg.calibration.curve import MAXIM, Curve
-from edge_ppg.dsp.oximetry import patches
-from edge_ppg.dsp.oximetry.masks import as_mask, worst_seconds
-from edge_ppg.dsp.oximetry.patches import Array
+from edge_ppg.pipeline.arrays import Array
+from edge_ppg.pipeline.oximetry import patches
+from edge_ppg.pipeline.oximetry.masks import as_mask, worst_seconds
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.spo2.windows import Windows
 
@@ -50,6 +51,11 @@ class Networks(NamedTuple):
         return cls(batched(Int8Model(predictor)), batched(Int8Model(reconstructor)))
 
 
+@cache
+def _basis(step: int) -> np.ndarray:
+    return patches.pulse_basis(step).astype(np.float32)
+
+
 class Batch(NamedTuple):
     """What the networks need of some windows."""
 
@@ -64,7 +70,7 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, windows: Windows) -> "Batch":
         """Adds the basis for each window's heart rate."""
-        basis = np.array([patches.pulse_basis(step) for step in windows.rate_step.tolist()])
+        basis = np.array([_basis(step) for step in windows.rate_step.tolist()])
         return cls(
             windows.waves,
             windows.ratios,

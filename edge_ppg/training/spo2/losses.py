@@ -4,8 +4,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from edge_ppg.dsp.oximetry.patches import Array, per_sample
-from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, WINDOW_LENGTH
+from edge_ppg.pipeline.arrays import Array
+from edge_ppg.pipeline.oximetry.patches import per_sample
+from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, WINDOW_LENGTH
 
 # The paper's 200 samples and hop of 20 at 100 Hz.
 STFT_LENGTH = 2 * PATCH_LENGTH

@@ -6,8 +6,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from edge_ppg.dsp.oximetry.patches import predictor_width, reconstructor_width
-from edge_ppg.dsp.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S
+from edge_ppg.pipeline.oximetry.patches import predictor_width, reconstructor_width
+from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S
 
 _EMBEDDING_WIDTH = 48
 _LSTM_WIDTH = 24

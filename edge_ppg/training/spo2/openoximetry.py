@@ -14,12 +14,12 @@ from tqdm import tqdm
 
 from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.calibration.reference import ReferenceTable, each_second, median_in_range
-from edge_ppg.dsp.front_end import RATE_WINDOW_S
-from edge_ppg.dsp.oximetry.window import RED_IR
 from edge_ppg.errors import InputError
 from edge_ppg.fields import OPTIONAL_OUTPUTS
 from edge_ppg.io.files import open_file
 from edge_ppg.monitor import Monitor
+from edge_ppg.pipeline.front_end import RATE_WINDOW_S
+from edge_ppg.pipeline.oximetry.window import RED_IR
 
 log = logging.getLogger(__name__)
 

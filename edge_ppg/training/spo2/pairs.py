@@ -8,7 +8,7 @@ import numpy as np
 from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.channels import ACCELERATION_CHANNELS
-from edge_ppg.dsp.oximetry.window import RED_IR
+from edge_ppg.pipeline.oximetry.window import RED_IR
 from edge_ppg.simulation.noise import band_noise, drift
 from edge_ppg.training.heart_rate.scenarios import log_uniform
 from edge_ppg.training.spo2.material import RATE_HZ, Material, Source, in_band

@@ -1,7 +1,7 @@
 """Trains the SpO2 networks: on semi-synthetic pairs, or on recordings that have a reference oximeter."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,13 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.calibration.curve import MAXIM
-from edge_ppg.calibration.fitting import Agreement, fit_calibration
+from edge_ppg.calibration.fitting import Agreement, band_kind_of, fit_calibration
 from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.calibration.stored import Calibration
-from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
-from edge_ppg.dsp.oximetry.window import RED_IR
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.spo2.model import PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
+from edge_ppg.pipeline.oximetry.window import RED_IR
+from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
 from edge_ppg.private_files import create_private
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.run import TrainingRun
@@ -62,7 +62,14 @@ def fine_tune(folder: Path, settings: Settings, recordings: Iterable[Labelled]) 
     job = _Job(folder, settings, "the shipped weights, fine-tuned on recordings")
     job.load(DEFAULT_WEIGHTS)
     plan = Plan(settings.steps, settings.seed, learning_rate=_FINE_TUNING_RATE)
-    return _train_on_measured(job, job.cut(recordings), plan, lambda people: people[:, None], "each person")
+    return _train_on_measured(
+        job,
+        job.cut(recordings),
+        plan,
+        lambda people: people[:, None],
+        "each person",
+        band_kind_of(recordings),
+    )
 
 
 def train_on_repository(folder: Path, settings: Settings, recordings: Iterable[Labelled]) -> list[Row]:
@@ -75,13 +82,18 @@ def train_on_repository(folder: Path, settings: Settings, recordings: Iterable[L
 
 
 def _train_on_measured(
-    job: "_Job", windows: Windows, plan: Plan, folds: Callable[[np.ndarray], np.ndarray], left_out: str
+    job: "_Job",
+    windows: Windows,
+    plan: Plan,
+    folds: Callable[[np.ndarray], np.ndarray],
+    left_out: str,
+    band_kind: str | None = None,
 ) -> list[Row]:
     """Score each fold, then train on everyone. A fold fits the sensor's curve on its own training people."""
     people = np.unique(windows.person)
     if len(people) < 2:
         raise InputError("leaving one person out needs recordings of at least two")
-    calibration = _calibration(windows)
+    calibration = replace(_calibration(windows), band_kind=band_kind)
     # Recordings seldom hold heavy motion, and without it the predictor would unlearn its doubt.
     count = min(job.settings.pairs, 1 + len(windows.waves) // _WINDOWS_PER_PAIR)
     material = simulated_material(plan.seed, 1 + count // _PAIRS_PER_SIMULATED_WAVE)

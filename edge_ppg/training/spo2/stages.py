@@ -12,10 +12,11 @@ import tensorflow as tf
 from keras import ops
 
 from edge_ppg.calibration.curve import MAXIM, Curve
-from edge_ppg.dsp.oximetry.masks import LONGEST_MASK_S, PAPER_MASK_S, as_mask
-from edge_ppg.dsp.oximetry.patches import Array, merge
-from edge_ppg.dsp.oximetry.window import SPO2_WINDOW_S
 from edge_ppg.errors import InputError
+from edge_ppg.pipeline.arrays import Array
+from edge_ppg.pipeline.oximetry.masks import LONGEST_MASK_S, PAPER_MASK_S, as_mask
+from edge_ppg.pipeline.oximetry.patches import merge
+from edge_ppg.pipeline.oximetry.window import SPO2_WINDOW_S
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.spo2 import losses
 from edge_ppg.training.spo2.inference import Batch, Networks, masks, predict, rebuild

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_ppg.calibration.curve import MAXIM, Curve
-from edge_ppg.dsp.oximetry.masks import LONGEST_MASK_S, PAPER_MASK_S
+from edge_ppg.pipeline.oximetry.masks import LONGEST_MASK_S, PAPER_MASK_S
 from edge_ppg.training.spo2.inference import ADAPTIVE, Networks, estimate_pct
 from edge_ppg.training.spo2.scores import Errors
 from edge_ppg.training.spo2.settings import Settings

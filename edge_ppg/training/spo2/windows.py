@@ -1,4 +1,4 @@
-"""Training examples: recordings passed through the same front end and heart-rate tracker as live samples."""
+"""Training examples: recordings passed through the same pulse stage as live samples."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,22 +8,21 @@ import numpy as np
 from scipy import signal
 
 from edge_ppg.calibration.labelled import Labelled
-from edge_ppg.dsp.block_filter import block_matrix
-from edge_ppg.dsp.front_end import Filters, FrontEnd
-from edge_ppg.dsp.oximetry.frame import context, frame_window
-from edge_ppg.dsp.oximetry.masks import as_mask, spoiled_seconds
-from edge_ppg.dsp.oximetry.patches import rate_step
-from edge_ppg.dsp.oximetry.window import BAND_FILTER, HIGH_QUALITY, RED_IR, SPO2_WINDOW_S, OximetryWindow
-from edge_ppg.dsp.resampler import GRID_RATE_HZ
-from edge_ppg.dsp.seconds import SecondCollector
 from edge_ppg.errors import InputError
-from edge_ppg.estimators.heart_rate import RateTracker
+from edge_ppg.pipeline.arrays import Memory
+from edge_ppg.pipeline.design import SPO2_BAND, Design
+from edge_ppg.pipeline.grid import GRID_RATE_HZ
+from edge_ppg.pipeline.oximetry.frame import context, frame_window
+from edge_ppg.pipeline.oximetry.masks import spoiled_seconds
+from edge_ppg.pipeline.oximetry.patches import rate_step
+from edge_ppg.pipeline.oximetry.window import HIGH_QUALITY, RED_IR, SPO2_WINDOW_S, follow_colours
 from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.host import Host
 
 
 def design_band() -> dict[str, list[list[float]]]:
     """The paper's AC band, as second-order sections for the grid rate."""
-    return {BAND_FILTER: signal.butter(3, (0.5, 5), "bandpass", fs=GRID_RATE_HZ, output="sos").tolist()}
+    return {SPO2_BAND: signal.butter(3, (0.5, 5), "bandpass", fs=GRID_RATE_HZ, output="sos").tolist()}
 
 
 class Windows(NamedTuple):
@@ -65,16 +64,14 @@ _TYPES = Windows(*[np.float32] * len(Windows._fields))._replace(rate_step=np.int
 
 @dataclass
 class WindowCutter:
-    """`bundle` supplies the front end's filters and the heart-rate model."""
+    """`bundle` supplies the stages and networks that find the pulse."""
 
     bundle: Bundle
     colours: Sequence[str] = RED_IR
     sections: Mapping[str, list[list[float]]] = field(default_factory=design_band)
 
     def __post_init__(self) -> None:
-        self._filters = Filters.from_sections(self.bundle.filters)
-        self._band = block_matrix(np.array(self.sections[BAND_FILTER]), GRID_RATE_HZ)
-        self._model = self.bundle.model("heart_rate")
+        self._band = Design(self.sections).spo2_band
 
     def __call__(self, recordings: Iterable[Labelled]) -> Windows:
         """Every window with a reference. People are numbered as they appear; a nameless one is new."""
@@ -89,29 +86,25 @@ class WindowCutter:
         return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _cut(self, recording: Labelled, person: int) -> Iterator[Windows]:
-        front_end = FrontEnd(recording.rate_hz, recording.channels, self._filters)
-        tracker = RateTracker(front_end, self._model)
-        window = OximetryWindow(front_end, recording.channels, self._band, self.colours)
-        seconds = SecondCollector(recording.rate_hz, len(recording.channels)).push(recording.samples)
-        means_pct = recording.window_means()
-        for second, _ in zip(seconds, recording.spo2_pct, strict=False):
-            front_end.advance(second)
-            rate = tracker.update()
-            window.advance(second, rate.bpm)
-            if not window.is_full or np.isnan(spo2_pct := means_pct[front_end.time_s - SPO2_WINDOW_S]):
+        host = Host(self.bundle, recording.rate_hz, recording.channels, ["pulse"])
+        memory, band, means_pct = Memory(), self._band, recording.window_means()
+        for time_s, _ in zip(host.push(recording.samples), recording.spo2_pct, strict=False):
+            rate, steps = host["estimate"], host["colour_steps"]
+            window = follow_colours(
+                memory, band, steps, host["levels"], host["damage"], rate.bpm, self.colours
+            )
+            if time_s < SPO2_WINDOW_S or np.isnan(spo2_pct := means_pct[time_s - SPO2_WINDOW_S]):
                 continue
-            samples = window.samples()
-            sizes = np.linalg.norm(samples, axis=1) + 1e-20
-            frame = frame_window(samples)
+            sizes, frame = np.linalg.norm(window.samples, axis=1) + 1e-20, frame_window(window.samples)
             yield Windows(
                 frame.waves,
                 frame.ratios,
                 frame.spreads,
                 [frame.ratios[0], frame.spreads[0]],
-                context(frame, rate.bpm, rate.confidence, rate.is_moving),
+                context(frame, rate.bpm, rate.confidence, host["pulse"].is_moving),
                 rate_step(rate.bpm),
-                list(window.quality),
-                as_mask(spoiled_seconds(window.quality, frame.loudness.tolist(), frame.spreads.item(0))),
+                window.quality,
+                spoiled_seconds(window.quality, frame.loudness, frame.spreads[0]),
                 sizes[0] / sizes[-1],
                 [*window.levels, frame.size],
                 spo2_pct,

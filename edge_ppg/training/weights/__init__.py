@@ -4,7 +4,8 @@ A model is two files: NAME.npz with its weights in order, and NAME.json with its
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -20,26 +21,42 @@ DEFAULT_WEIGHTS = Path(__file__).parent
 
 
 def save_weights(
-    folder: Path, name: str, network: "keras.Model", training: Mapping[str, Any], filters: Mapping[str, Any]
+    folder: Path,
+    name: str,
+    network: "keras.Model",
+    training: Mapping[str, Any],
+    filters: Mapping[str, Any],
+    **more: Any,
 ) -> None:
     """Write a trained model, with the filters that its input went through."""
     np.savez(folder / f"{name}.npz", *network.get_weights())
     (folder / f"{name}.json").write_text(
-        json.dumps({"training": training, "filters": filters}, indent=1) + "\n"
+        json.dumps({"training": training, "filters": filters, **more}, indent=1) + "\n"
     )
 
 
 def load_weights(folder: Path, name: str, network: "keras.Model") -> dict[str, Any]:
-    """Fill `network`, and return its `training` and `filters`."""
-    try:
-        with np.load(folder / f"{name}.npz") as saved:
-            weights = list(saved.values())
+    """Fill `network`, and return its recipe."""
+    with _usable(folder, name), np.load(folder / f"{name}.npz") as saved:
+        weights = list(saved.values())
         if not all(np.isfinite(values).all() for values in weights):
             raise ValueError("some are not finite, so train them again")
         network.set_weights(weights)
+    return load_recipe(folder, name)
+
+
+def load_recipe(folder: Path, name: str) -> dict[str, Any]:
+    """A model's `training` and `filters`."""
+    with _usable(folder, name):
         recipe = json.loads((folder / f"{name}.json").read_text())
         if not {"training", "filters"} <= set(recipe):
             raise ValueError(f"{name}.json lacks their training settings or filters")
         return recipe
+
+
+@contextmanager
+def _usable(folder: Path, name: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, EOFError, BadZipFile) as error:
         raise InputError(f"{folder} holds no usable {name} weights: {str(error).splitlines()[0]}") from error

@@ -1,11 +1,11 @@
 from itertools import count
 
 import numpy as np
+from edge_ppg.estimators.biomarkers import Head
 
 from benchmarks.latency import stages
 from benchmarks.latency.workload import DISTURBED, HEADLINE
 from edge_ppg import monitor
-from edge_ppg.estimators.biomarkers import Head
 
 
 def test_an_outer_stage_is_not_charged_for_those_it_calls(monkeypatch):

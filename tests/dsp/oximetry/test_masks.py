@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_ppg.dsp.oximetry.masks import LONGEST_MASK_S, spoiled_seconds, worst_seconds
+from edge_ppg.pipeline.oximetry.masks import LONGEST_MASK_S, spoiled_seconds, worst_seconds
 
 GOOD, USUAL = [0.95] * 10, [1.0] * 10
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.oximetry import patches
-from edge_ppg.dsp.oximetry.masks import as_mask
+from edge_ppg.pipeline.oximetry import patches
+from edge_ppg.pipeline.oximetry.masks import as_mask
 
 TIME_S = np.arange(200) / 20
 BASIS = patches.pulse_basis(patches.rate_step(72))

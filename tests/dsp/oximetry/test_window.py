@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from edge_ppg.dsp.block_filter import block_matrix
 from scipy import signal
 
-from edge_ppg.dsp.block_filter import block_matrix
-from edge_ppg.dsp.front_end import Filters, FrontEnd
-from edge_ppg.dsp.oximetry.frame import frame_window, pulse_height
-from edge_ppg.dsp.oximetry.window import BAND_FILTER, HIGH_QUALITY, OximetryWindow
+from edge_ppg.pipeline.front_end import Filters, FrontEnd
+from edge_ppg.pipeline.oximetry.frame import frame_window, pulse_height
+from edge_ppg.pipeline.oximetry.window import BAND_FILTER, HIGH_QUALITY, OximetryWindow
 from edge_ppg.training.filter_design import design_filters
 from edge_ppg.training.spo2.windows import design_band
 

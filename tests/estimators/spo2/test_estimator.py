@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from edge_ppg.estimators.spo2.model import RatioModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_ppg import Monitor, Reason
 from edge_ppg.calibration.curve import MAXIM
-from edge_ppg.estimators.spo2.model import RatioModel
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 

@@ -8,21 +8,22 @@ import pytest
 pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
+from edge_ppg.estimators import pulse
+from edge_ppg.estimators.biomarkers import HEAD_KEY
+from export.mobile.stages.reasons import REASONS
+from export.mobile.tracing.to_onnx import to_onnx
+from export.mobile.tracing.to_tflite import to_tflite
+
 from edge_ppg import Embedder, Monitor, Reason
 from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.calibration.stored import Calibration
-from edge_ppg.estimators import pulse
-from edge_ppg.estimators.biomarkers import HEAD_KEY
-from edge_ppg.estimators.segments import SEGMENT_VERSION
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_VERSION
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 from export.mobile.agreement import compare
 from export.mobile.host import CALIBRATION, host_seconds
 from export.mobile.models import build_models
 from export.mobile.players import litert_player, onnx_player, play
-from export.mobile.stages.reasons import REASONS
-from export.mobile.tracing.to_onnx import to_onnx
-from export.mobile.tracing.to_tflite import to_tflite
 
 
 def signal(**changes):

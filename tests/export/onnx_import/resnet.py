@@ -16,7 +16,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from edge_ppg.dsp.model_windows import Preprocessing
+from edge_ppg.model_windows import Preprocessing
 from edge_ppg.simulation import Scenario, simulate
 
 RATE_HZ, LENGTH = 125, 1250

@@ -18,9 +18,9 @@ if not find_spec("onnx2tf"):
 import onnx
 from onnx import numpy_helper, parser
 
-from edge_ppg.dsp.model_windows import Preprocessing
 from edge_ppg.errors import InputError
 from edge_ppg.imported import ImportedModel
+from edge_ppg.model_windows import Preprocessing
 from edge_ppg.simulation import Scenario, simulate
 from export.gates import ExportError
 from export.graph import read_ops

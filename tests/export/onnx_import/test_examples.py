@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.model_windows import Preprocessing
 from edge_ppg.errors import InputError
+from edge_ppg.model_windows import Preprocessing
 from export.onnx_import.examples import prepared_examples, recorded_examples
 from export.onnx_import.settings import Settings
 

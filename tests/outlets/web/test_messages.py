@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from edge_ppg.estimators.spo2.model import RatioModel
 
 from edge_ppg import Monitor
-from edge_ppg.estimators.spo2.model import RatioModel
 from edge_ppg.io.stream import push_by_second
 from edge_ppg.outlets.outlet import Latest
 from edge_ppg.outlets.web.messages import source_line

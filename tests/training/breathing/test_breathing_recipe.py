@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.front_end import Filters
+from edge_ppg.pipeline.front_end import Filters
 from edge_ppg.training.breathing.examples import counted_per_min, simulated_windows
 from edge_ppg.training.filter_design import design_filters
 

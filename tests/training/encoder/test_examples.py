@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ppg.dsp.front_end import Filters
+from edge_ppg.pipeline.front_end import Filters
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.corpus import Split, in_memory

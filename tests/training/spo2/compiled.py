@@ -4,7 +4,7 @@ from functools import cache
 
 import keras
 
-from edge_ppg.dsp.oximetry.frame import CONTEXT_WIDTH
+from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.training.spo2.stages import Trainer
 
 

@@ -5,7 +5,7 @@ pytest.importorskip("tensorflow")
 
 from scipy import signal
 
-from edge_ppg.dsp.oximetry.masks import as_mask
+from edge_ppg.pipeline.oximetry.masks import as_mask
 from edge_ppg.training.spo2 import losses
 
 ERROR = np.random.default_rng(0).standard_normal((1, 2, 200)).astype(np.float32)

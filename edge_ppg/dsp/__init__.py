@@ -1,1 +1,0 @@
-"""Causal signal processing, one second at a time."""

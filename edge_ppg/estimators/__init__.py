@@ -1,1 +1,0 @@
-"""One module per output of the monitor."""

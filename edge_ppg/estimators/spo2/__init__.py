@@ -1,1 +1,0 @@
-"""SpO2: the networks at work, the rules for showing their answer, and calibration."""

@@ -1,0 +1,1 @@
+"""The stages that turn the pulse into one output each."""

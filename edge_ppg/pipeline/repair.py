@@ -1,0 +1,97 @@
+"""Turns raw samples into the steps between them, and records where they were not continuous.
+
+An offset then never enters the filters, and a gain step, a spike or the jump across a long gap is removed
+by zeroing one step, so that they never ring.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_ppg.pipeline.arrays import FAR, Array, Memory, may, pick_in_rows, set_around, with_previous
+
+LONG_GAP_S = 0.25
+_HARMLESS_GAP_S = 0.021  # too short to move a beat
+_LARGEST_VALUE = 1e30  # beyond this a sample is a sentinel
+_STEP_RANK = 4  # a step or a spike makes at most three large differences; a pulse makes more
+_STEP_FACTOR = 6.0
+_PLATEAU_S = 0.12
+_CLIPPING_EDGE = 0.4  # of the usual steepest. A coarse sensor also rests at its lowest, but gets there gently
+
+
+class Damage(IntEnum):
+    """What was wrong with a sample."""
+
+    SHORT_GAP = 0
+    LONG_GAP = 1
+    STEP = 2
+    CLIPPED = 3
+    FLAT = 4
+
+
+class Repaired(NamedTuple):
+    """One second."""
+
+    steps: Array
+    levels: Array
+    """The mean of each row."""
+    damage: dict[Damage, Array]
+    """Masks of the optical samples. A kind that is absent may be left out."""
+
+
+def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) -> Repaired:
+    """`samples` has a row per channel, with the optical ones first."""
+    rows, length = samples.shape
+    kept = memory.part("repair", last=rows, is_seen=rows, is_joined=rows, lost=rows)
+    is_known = abs(samples) < _LARGEST_VALUE
+    damage = {}
+    if may(~is_known) or may(kept.is_joined < 1):
+        samples = np.where(is_known, samples, 0)
+        known_count = is_known.sum(-1)
+        behind, ahead = set_around(is_known)
+        before, previous = with_previous(np.full(rows, -1), behind), kept.last[:, None]
+        held = np.where(behind < 0, previous, pick_in_rows(samples, behind))
+        missing = ahead - before - 1 + (before < 0) * kept.lost[:, None]
+        is_long = missing >= LONG_GAP_S * rate_hz
+        is_bridged = (ahead < length) & ~is_long & (before + kept.is_seen[:, None] >= 0)
+        rise = pick_in_rows(samples, ahead) - with_previous(kept.last, held)
+        steps = np.where(is_bridged, rise / (ahead - before), 0)
+
+        is_harmful = ~is_known & (missing > _HARMLESS_GAP_S * rate_hz)
+        damage[Damage.SHORT_GAP] = (is_harmful & ~is_long)[:optical_rows]
+        damage[Damage.LONG_GAP] = (is_harmful & is_long)[:optical_rows]
+        levels = np.where(known_count > 0, samples.sum(-1) / np.maximum(known_count, 1), kept.last)
+        kept.lost = np.minimum(missing[:, -1] * ~is_known[:, -1], FAR)
+        kept.is_seen, kept.is_joined = kept.is_seen + known_count > 0, is_known[:, -1]
+        samples = held
+    else:
+        steps, levels = samples - with_previous(kept.last, samples), samples.sum(-1) / length
+    kept.last = samples[:, -1]
+
+    sizes = abs(steps[:optical_rows])
+    ranked = np.sort(sizes)
+    steep = ranked[:, -_STEP_RANK]
+    plateau_length = max(3, round(_PLATEAU_S * rate_hz))
+    if may(ranked[:, plateau_length - 1] <= 0):
+        is_whole = ~damage[Damage.LONG_GAP].any(-1) if damage else np.ones(optical_rows, bool)
+        is_flat = steep <= 0
+        is_clipped = _is_clipped(samples[:optical_rows], sizes, steep, plateau_length)
+        damage[Damage.CLIPPED] = is_clipped & (is_whole & ~is_flat)[:, None]
+        damage[Damage.FLAT] = (is_whole & is_flat)[:, None] & np.ones(length, bool)
+
+    past = memory.part("steepness", last=optical_rows, before_last=optical_rows)
+    limit = _STEP_FACTOR * np.maximum(steep, np.maximum(past.last, past.before_last))
+    past.before_last, past.last = past.last, steep
+    if may(ranked[:, -1] > limit):
+        damage[Damage.STEP] = is_step = sizes > limit[:, None]
+        steps = steps * np.concatenate([~is_step, np.ones((rows - optical_rows, length), bool)])
+    return Repaired(steps, levels, damage)
+
+
+def _is_clipped(samples: Array, sizes: Array, steep: Array, plateau_length: int) -> Array:
+    """Plateaus at the second's highest or lowest value that begin or end abruptly."""
+    behind, ahead = set_around(sizes > 0)
+    is_extreme = (samples >= samples.max(-1, keepdims=True)) | (samples <= samples.min(-1, keepdims=True))
+    edges = np.stack([pick_in_rows(sizes, at) for at in (behind - 1, behind, ahead, ahead + 1)]).max(0)
+    return (ahead - behind > plateau_length) & is_extreme & (edges > _CLIPPING_EDGE * steep[:, None])

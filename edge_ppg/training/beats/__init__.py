@@ -1,0 +1,1 @@
+"""The recipe of the beat network, and of the judge that weighs its beats against the spectrum."""
