@@ -17,6 +17,7 @@ from firmware_bridge.protocols.base import (
     Values,
 )
 from firmware_bridge.protocols.catalogue import protocol_of
+from firmware_bridge.protocols.fixed_layout import FixedLayoutBand
 from firmware_bridge.timing.sampler import Sampler
 
 _KEPT_EARLY_PACKETS = 500
@@ -55,8 +56,8 @@ class DeviceStream:
         elif event.kind is Kind.CONNECTED:
             self._connect(Identity.from_json(event.data))
         elif event.kind is Kind.DISCONNECTED:
+            self._try_profile()
             self._disconnect()
-            self._early.clear()
         elif event.kind is Kind.ABSENT and self.sampler:
             self.sampler.pass_time(event.time_us / 1e6)
         return self.sampler.take() if self.sampler else ()
@@ -78,6 +79,13 @@ class DeviceStream:
         self.connections += 1
         while self._early:
             self._take_packet(self._early.popleft())
+
+    def _try_profile(self) -> None:
+        """A port whose bytes were not recognised live may be by a corrected profile."""
+        band, stream = self._profile, b"".join(event.data for event in self._early)
+        if isinstance(band, FixedLayoutBand) and band.is_stream and band.is_found_in(stream):
+            self._connect(Identity(band.name, "", band.name, band.profile_text))
+        self._early.clear()
 
     def _disconnect(self) -> None:
         if self.connected and self.sampler:

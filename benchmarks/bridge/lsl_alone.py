@@ -29,6 +29,8 @@ MachineAddresses = {127.0.0.1}
 ListenAddress = 127.0.0.1
 [lab]
 KnownPeers = {127.0.0.1}
+[log]
+level = -3
 """
 _SET_FLAGS, _UP = 0x8914, 1
 _CHANNELS = ("red", "ir", "acc_x", "acc_y", "acc_z")

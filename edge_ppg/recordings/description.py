@@ -53,6 +53,8 @@ def describe_survey(survey: Survey) -> Iterator[str]:
     start = f" from {start_utc:%Y-%m-%d %H:%M:%S} UTC" if start_utc else ""
     jumps = f"; {_counted(survey.clock_jumps, 'jump')} of the wall clock" if survey.clock_jumps > 0 else ""
     yield f"{clock_time(round(survey.duration_s))}{start}{jumps}"
+    if survey.devices.calibration:
+        yield "It keeps the SpO2 calibration of its run"
     for device, stream in enumerate(survey.devices.streams):
         yield f"{device + 1}. {describe_totals(survey.devices, device)}"
         if stream.identity:

@@ -7,6 +7,7 @@ go on reading this one.
 import logging
 import sqlite3
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self
@@ -109,13 +110,18 @@ class Recording:
         last_id = 0
         while last_id < self.event_count and not self._salvage:
             rows = self._query(query, last_id, self.event_count, _PAGE_EVENTS)
-            if rows and rows[-1][0] > last_id:
+            if rows and (rows[-1][0] == last_id + len(rows) or self._is_sound):
                 last_id = rows[-1][0]
                 yield from rows
             else:
                 self._salvage = Salvage(self.path)
         if self._salvage:
             yield from self._salvage.rows(*_LOG_TYPES, after_id=last_id)
+
+    @cached_property
+    def _is_sound(self) -> bool:
+        """Reads the whole file, so it is asked only where ids are missing."""
+        return self._query("PRAGMA quick_check(1)") == [("ok",)]
 
     def _event(self, time_us: int, stream: int, data: bytes) -> Event | None:
         try:

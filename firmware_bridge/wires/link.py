@@ -8,15 +8,16 @@ from firmware_bridge.errors import LinkError
 from firmware_bridge.events import LSL_PREFIX, Identity, Kind, Target
 from firmware_bridge.notices import Emit, Notices
 from firmware_bridge.protocols.base import BandProtocol, Frame
-from firmware_bridge.protocols.tables import TableBand
+from firmware_bridge.protocols.tables import TEXT, TableBand
 from firmware_bridge.radio.options import RadioOptions
 from firmware_bridge.wires.wire import Wire, WireOptions
 
 _PAUSE_S = 0.5
-_REST_S = 0.06  # between reads: waking for each line would cost more than all the rest
+_REST_S = 0.07  # between reads: waking for each line would cost more than all the rest
 _SETTLE_S = 0.015  # for the tail of a packet that has begun to come
 _RESTART_S = 2.0  # many boards reset when their port is opened, and miss a command until they have booted
 _RECOGNITION_S = 10.0
+_TRUSTED_S = 1.0
 _TRIES_AT_START = 3
 
 
@@ -100,30 +101,38 @@ class WireLink:
     def _watch(self, wire: Wire, protocol: BandProtocol, news: str) -> None:
         decode = protocol.new_decoder()
         wire.start(protocol)
-        data_s = started_s = time.monotonic()
+        data_s = heard_s = started_s = time.monotonic()
+        settles = protocol.name != TEXT  # a line's tail can as well come with the next read
         while not self._stopping.is_set():
-            data, now_s = self._read(wire), time.monotonic()
-            if data and any(isinstance(item, Frame) for item in decode(wire.characteristic, data, now_s)):
-                data_s = now_s
+            data, now_s = self._read(wire, settles=settles), time.monotonic()
+            if data and not news:
+                heard_s = now_s
+            # Decoding here only shows that the band is alive, so most reads can do without.
+            is_checked = data and (news or now_s - data_s > _TRUSTED_S)
+            if is_checked and any(
+                isinstance(item, Frame) for item in decode(wire.characteristic, data, now_s)
+            ):
+                data_s = heard_s = now_s
                 if news:
                     self._notices.data_came(news)
                     news = ""
             if now_s - data_s > protocol.silence_limit_s:
                 raise LinkError(f"no data came for {protocol.silence_limit_s:g} s")
             is_due = protocol.repeat_start_s and now_s - started_s > protocol.repeat_start_s
-            if is_due or now_s - max(data_s, started_s) > _RESTART_S:
+            if is_due or now_s - max(heard_s, started_s) > _RESTART_S:
                 wire.start(protocol)
                 started_s = time.monotonic()
 
-    def _read(self, wire: Wire) -> bytes:
+    def _read(self, wire: Wire, *, settles: bool = True) -> bytes:
         """It ends just after something new has come, so that its time is that of the last sample in it."""
         time.sleep(_REST_S)
         data = b""
         try:
             data += wire.read(wait=False)
             data += wire.read(wait=True)
-            time.sleep(_SETTLE_S)
-            data += wire.read(wait=False)
+            if settles:
+                time.sleep(_SETTLE_S)
+                data += wire.read(wait=False)
         finally:
             if data:
                 self._emit(Kind.PACKET, wire.characteristic, data)

@@ -6,7 +6,7 @@ import pylsl
 
 from firmware_bridge.errors import LinkError
 from firmware_bridge.protocols.base import BandProtocol
-from firmware_bridge.protocols.tables import LSL
+from firmware_bridge.protocols.tables import LSL, TableBand
 from firmware_bridge.wires.wire import WAIT_S, Heard, Wire, WireOptions, table_band
 
 _SEARCH_S = 1.0
@@ -41,6 +41,10 @@ class LslStream(Wire):
 
     def recognise(self, heard: Heard) -> BandProtocol | None:
         return table_band(LSL, heard, [*self._labels, "timestamp"], self._options, None, self._rate_hz)
+
+    def start(self, protocol: BandProtocol | None) -> None:
+        if isinstance(protocol, TableBand) and protocol.width != len(self._labels) + 1:
+            raise LinkError("it came back with other channels, which need a new run")
 
     def close(self) -> None:
         del self._inlet  # its destructor is the only call that frees its sockets

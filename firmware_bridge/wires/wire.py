@@ -50,10 +50,11 @@ class Wire(ABC):
     def why_unknown(self, heard: Heard) -> str:
         return "too few samples came to tell what they are"
 
-    def start(self, protocol: BandProtocol | None) -> None:  # noqa: B027 - a stream takes no commands
+    @abstractmethod
+    def start(self, protocol: BandProtocol | None) -> None:
         """Make the band send. None is one that has not been recognised yet."""
 
-    def stop(self, protocol: BandProtocol) -> None:  # noqa: B027
+    def stop(self, protocol: BandProtocol) -> None:  # noqa: B027 - a stream takes no commands
         """Let it rest."""
 
 

@@ -113,3 +113,11 @@ def test_the_shared_case(data_dir, tmp_path):
     result = edge_ppg("run", shutil.copyfile(data_dir / "faults/last_page_missing.sqlite", tmp_path / "a"))
     assert len(readings_of(result)) >= 15
     assert "4,096 bytes at its end" in result.stderr
+
+
+def test_a_page_that_hides_some_of_its_events_is_not_passed_over_in_silence(path, caplog):
+    data = bytearray(path.read_bytes())
+    data[10 * PAGE + 4] -= 3  # how many rows it says it holds
+    path.write_bytes(data)
+    stored_events(path)
+    assert "lacks 3 events" in caplog.text

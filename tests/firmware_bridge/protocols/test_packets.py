@@ -167,3 +167,11 @@ def test_noise_is_no_band():
 def test_mistakes(old, new, message):
     with pytest.raises(ProfileError, match=message):
         parse_profile(MIXED.replace(old, new, 1))
+
+
+def test_a_corrected_profile_decodes_a_port_that_was_not_recognised():
+    band = parse_profile(STAMPED)
+    heard = simulated_events(VirtualProfileBand(wearer(), band), [(1, 11)], BURSTY)
+    stream, rows = run_stream([event for event in heard if event.kind is not Kind.CONNECTED], band)
+    assert stream.protocol is band
+    assert len(rows) == pytest.approx(640, abs=50)
