@@ -15,12 +15,10 @@ STALE_S = 10
 
 _LEAST_PROBABILITY = 0.7
 _LARGEST_ERROR_S = 0.014
-_MOST_DOUBT = 0.2
-_MISSED_BEAT = 1.7  # times the usual interval
-_VARIANCE_PER_ERROR = (
-    np.pi / 2
-)  # the network expects a mean error, and a Gaussian's square is this times more
-_LEAST_KEPT = 0.25  # of a variance: where noise is all that is measured, no more can be known of the rest
+MOST_DOUBT = 0.2
+MISSED_BEAT = 1.7  # times the usual interval
+VARIANCE_PER_ERROR = np.pi / 2  # the network expects a mean error, and a Gaussian's square is this times more
+LEAST_KEPT = 0.25  # of a variance: where noise is all that is measured, no more can be known of the rest
 _EXERCISE_G = 0.25
 
 
@@ -34,12 +32,12 @@ def variability(memory: Memory, beats: Beats, pulse: Pulse, signal: Signal) -> d
     kept = memory.part("hrv", last=4, columns=(6, SLOTS * HRV_WINDOW_S), stale_s=())
     trusted, variance = (
         is_trusted(beats) & (pulse.has_pulse > 0),
-        _VARIANCE_PER_ERROR * beats.error_s * beats.error_s,
+        VARIANCE_PER_ERROR * beats.error_s * beats.error_s,
     )
     rows = np.concatenate([kept.last[None, :2], np.stack([trusted, variance], -1)])
     before = rows[:-1].T
     is_kept = trusted & (before[0] * beats.interval_s * (1 - beats.follows_damage) > 0)
-    is_kept = is_kept & (beats.doubt < _MOST_DOUBT) & (beats.interval_s * pulse.bpm < 60 * _MISSED_BEAT)
+    is_kept = is_kept & (beats.doubt < MOST_DOUBT) & (beats.interval_s * pulse.bpm < 60 * MISSED_BEAT)
     length_s, own_noise = beats.interval_s * is_kept, variance + before[1]
 
     # Errors of variance v add v[i-1] + 4 v[i] + v[i+1] to each squared change of the interval.
@@ -57,7 +55,7 @@ def variability(memory: Memory, beats: Beats, pulse: Pulse, signal: Signal) -> d
     singles, pairs = weighted_mean(columns[1:3], columns[0]), weighted_mean(columns[4:], columns[3])
     count, departures_s = columns[0].sum(), (columns[1] - singles[0]) * columns[0]
     measured = np.stack([pairs[0], departures_s @ departures_s / np.maximum(count - 1, 1)])
-    ms = 1000 * np.sqrt(np.maximum(measured - np.stack([pairs[1], singles[1]]), _LEAST_KEPT * measured))
+    ms = 1000 * np.sqrt(np.maximum(measured - np.stack([pairs[1], singles[1]]), LEAST_KEPT * measured))
 
     is_lacking = (columns[3].sum() * singles[0] < LEAST_COVERED_S) | (kept.stale_s >= STALE_S - 1)
     lack = first_reason(pulse.hindrance, (pulse.worn_s < HRV_WINDOW_S, Reason.WARMING_UP), Reason.POOR_SIGNAL)

@@ -4,13 +4,14 @@ import pytest
 pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
-from export.gates import ExportError
-from export.mobile.players import litert_player, onnx_player, play
 from export.mobile.tracing import idioms
 from export.mobile.tracing import values as xp
 from export.mobile.tracing.program import Program
 from export.mobile.tracing.to_onnx import to_onnx
 from export.mobile.tracing.to_tflite import to_tflite
+
+from export.gates import ExportError
+from export.mobile.players import litert_player, onnx_player, play
 
 X = np.random.default_rng(0).normal(size=(4, 6)).astype(np.float32)
 SYSTEM = np.hstack([X @ X.T + np.eye(4), X[:, :2]])
