@@ -71,11 +71,15 @@ def with_unevenness(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> Cade
         counts = np.insert(np.where(ticks < 2.5, counts, -1), np.flatnonzero(ticks.round() == 2) + 1, 0)
         return _on_coarse_clock(counts[counts >= 0], cadence)
 
+    apart = max(1, len(starts) // 5)
+    overall = quantile(
+        (stamps[starts[apart:]] - stamps[starts[:-apart]]) / (starts[apart:] - starts[:-apart]), 0.5
+    )
     # A clock whose tick is near the period skips ticks, which looks like loss but keeps to a straight line.
     if np.count_nonzero(spans - counts * cadence.period > 0.6 * cadence.period) >= _LEAST_SKIPS:
-        period = (stamps[starts[-1]] - stamps[starts[0]]) / (starts[-1] - starts[0])
-        if (off_line := float(np.ptp(stamps[starts] - starts * period))) < 2 * cadence.batch:
-            return Cadence(period, max(period, cadence.batch), off_line)
+        off_line = stamps[starts] - starts * overall
+        if 0 < (jitter := _spread(off_line[apart:] - off_line[:-apart])) < 1.5 * cadence.batch:
+            return Cadence(overall, max(overall, cadence.batch), jitter)
 
     # Loss only ever adds to the stamps' lag behind the rows, so its falls show the jitter.
     lag = stamps[starts] - starts * cadence.period
@@ -84,15 +88,13 @@ def with_unevenness(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> Cade
     falls = quantile(np.array([(np.maximum.accumulate(part) - part).max() for part in parts]), 0.5)
     jitter = min(falls, 6 * quantile(np.abs(np.diff(lag)), 0.75))
     # Lateness is soon made up. A camera that really samples unevenly wanders further and further.
-    near, far = (_spread(lag[apart:] - lag[:-apart]) for apart in (1, _TICKS_SUMMED))
+    near, far = (_spread(lag[steps:] - lag[:-steps]) for steps in (1, _TICKS_SUMMED))
     if not jitter * unit_s > _LEAST_JITTER_S or far > 2.2 * near:
         return cadence
     if jitter < 0.1 * cadence.batch:
         return replace(cadence, jitter=jitter)
-    apart = max(1, len(starts) // 5)
-    periods = (stamps[starts[apart:]] - stamps[starts[:-apart]]) / (starts[apart:] - starts[:-apart])
-    period = quantile(periods, 0.5)
-    return Cadence(period if 0.7 < period / cadence.period < 1.4 else cadence.period, cadence.batch, jitter)
+    period = overall if 0.7 < overall / cadence.period < 1.4 else cadence.period
+    return Cadence(period, cadence.batch, jitter)
 
 
 def _spread(values: np.ndarray) -> float:

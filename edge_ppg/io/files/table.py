@@ -94,7 +94,7 @@ class _Reader:
         if not self._requested:
             self._layout.refuse_split_numbers(self._table.name)
         channels, rivals = find_channels(self._columns, self._usable(), self._requested)
-        if rivals := self._without_unnamed_axes(rivals):
+        if rivals := self._without_unnamed_axes(rivals[:_MOST_COLUMNS_LOOKED_AT]):
             channels["ppg"] = rivals[0]
         for index in channels.values():
             if self._layout.first_rows[0][index].startswith("["):
@@ -109,7 +109,7 @@ class _Reader:
         if not set(ACCELERATION_CHANNELS) & set(channels):
             warn_of_missing_axes(self._columns)
 
-        rivals = [index for index in rivals if not key or index != key.index][:_MOST_COLUMNS_LOOKED_AT]
+        rivals = [index for index in rivals if not key or index != key.index]
         could_be_bpm = len(rivals) < 2 and "ppg" in channels
         could_be_bpm = could_be_bpm and pulses.is_in_bpm_range(self._layout.values[:, channels["ppg"]])
         timing = self._timing(self._only, could_be_bpm)

@@ -60,3 +60,8 @@ def test_stamps_too_large_to_tell_rows_apart(tmp_path):
     rows = lines("{},{}", 17 * 10**18 + 20 * np.arange(1000, dtype=object), GREEN)[:397]
     rows[85] = f"{17 * 10**25},1"
     assert_refused_early(write(tmp_path / "a.csv", "time_ms,ppg", rows), "time=none")
+
+
+def test_a_very_wide_table_has_only_its_first_columns_judged(tmp_path):
+    rows = [",".join(map(str, row)) for row in np.random.default_rng(0).integers(0, 9, (6, 900))]
+    assert_refused_early(write(tmp_path / "a.csv", rows), "--channel", 50)

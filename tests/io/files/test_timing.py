@@ -331,8 +331,17 @@ def test_packets_lost_under_whole_second_stamps_are_gaps(read_lines, share):
 
 def test_a_clock_that_ticks_about_once_a_sample_is_not_taken_for_loss(read_lines):
     times_s = clock(25, 40)
-    result = read_lines(table(np.ceil(times_s / 0.033) * 0.033, times_s))
+    stamps_s = np.ceil(times_s / 0.033) * 0.033
+    result = read_lines(table(stamps_s, times_s))
     np.testing.assert_allclose(np.diff(result.ppg[:-1]), 1 / result.rate_hz, atol=0.001)
+    assert read_lines(table(np.delete(stamps_s, [3, 4]), times_s[2:])).rate_hz == pytest.approx(25, rel=0.01)
+
+
+def test_rows_lost_at_random_under_exact_stamps_keep_their_times(read_lines):
+    times_s = clock(100, 30)[np.random.default_rng(0).random(3000) > 0.05]
+    result = read_lines(table(times_s, times_s))
+    assert result.rate_hz == 100
+    assert_timing(result, 30, 1e-6)
 
 
 @pytest.fixture
