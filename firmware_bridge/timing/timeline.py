@@ -158,7 +158,11 @@ class Timeline:
         scores[least + 1 :] *= scores[least + 1 :] > BROKEN
         broken = scores.max() > BROKEN
         drift_s = min(4 * self.clock.doubt_at_s(positions[least]), _CREEP * self._tolerance_s)
-        if not broken and lateness_s[least] < drift_s:
+        # A slow clock makes lateness creep up. If it is falling, the clock is fast, and it began as a step.
+        period_s = envelope_period_s(positions.tolist(), arrivals_s.tolist()) or self.clock.period_s
+        gained_s = max(0.0, self.clock.period_s - period_s) * (positions - positions[0])
+        step_s = (lateness_s + gained_s).min() - min(0.0, self.clock.bias_s)
+        if not broken and step_s < drift_s:
             # The line is still too uncertain to tell a loss from a slow clock, and the signal is whole.
             self.clock.observe(positions[least], arrivals_s[least])
             self._release(held[: least + 1])
