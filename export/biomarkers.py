@@ -1,18 +1,16 @@
 """Adds the deployable biomarker heads to a bundle, beside the very encoder that they were trained on."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
-from edge_ppg.estimators.biomarkers import HEAD_KEY
-from edge_ppg.estimators.encoder import SHARED_ENCODER
 from scipy.special import expit
 
 from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S, SEGMENT_VERSION
-from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.pipeline.wiring import ENCODER
+from edge_ppg.runtime.bundle import HEAD_KEY, Bundle
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.biomarker.saved import (
     BIOMARKERS,
@@ -52,13 +50,13 @@ def with_biomarkers(bundle: Bundle, weights_folder: Path) -> Bundle:
     ):
         raise ExportError("the biomarker heads were trained behind another gate or filter; train them again")
 
-    flatbuffers, descriptions = dict(bundle.flatbuffers), dict(bundle.descriptions)
+    flatbuffers, descriptions = {}, {}
     if not all(head.windows for head in saved.heads):
         source = _bundle_with_encoder(saved.encoder_sha256, bundle, weights_folder)
-        flatbuffers[SHARED_ENCODER] = source.flatbuffers[SHARED_ENCODER]
-        descriptions[SHARED_ENCODER] = source.descriptions[SHARED_ENCODER]
+        flatbuffers[ENCODER] = source.flatbuffers[ENCODER]
+        descriptions[ENCODER] = source.descriptions[ENCODER]
     for index, head in enumerate(saved.heads):
-        key, encoder, embeddings = head_key(index), SHARED_ENCODER, head.examples
+        key, encoder, embeddings = head_key(index), ENCODER, head.examples
         if head.windows:
             encoder = own_encoder_key(index)
             flatbuffers[encoder], descriptions[encoder], _ = export_encoder(weights_folder / encoder)
@@ -67,14 +65,14 @@ def with_biomarkers(bundle: Bundle, weights_folder: Path) -> Bundle:
         flatbuffers[key], description = _export_head(key, head, embeddings)
         tie = {"name": head.name, "encoder": encoder, "segment_version": SEGMENT_VERSION}
         descriptions[key] = {HEAD_KEY: tie} | description
-    return replace(bundle, flatbuffers=flatbuffers, descriptions=descriptions)
+    return bundle.with_networks(flatbuffers, descriptions)
 
 
 def _bundle_with_encoder(sha256: str, exported: Bundle, weights_folder: Path) -> Bundle:
     """Another TensorFlow may quantize the shipped weights differently, so the shipped file counts too."""
-    has_own = (weights_folder / f"{SHARED_ENCODER}.npz").exists()
+    has_own = (weights_folder / f"{ENCODER}.npz").exists()
     for bundle in [exported] if has_own else [exported, Bundle.load()]:
-        if fingerprint(bundle.flatbuffers[SHARED_ENCODER]) == sha256:
+        if fingerprint(bundle.flatbuffers[ENCODER]) == sha256:
             return bundle
     raise ExportError(
         "the biomarker heads were trained on another encoder than this bundle's; put that encoder's weights "

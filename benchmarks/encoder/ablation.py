@@ -31,7 +31,7 @@ def ablation(data: Path, subject: Subject) -> Iterator[dict[str, str]]:
     task = tasks.age(data, subject)
     patches = [example.seconds["patch"] for example in task.examples]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        store = build_store(Path(folder), _PLAIN, open_corpus(data), subject.filters)
+        store = build_store(Path(folder), _PLAIN, open_corpus(data), subject.contents)
         for index, (name, settings) in enumerate(VARIANTS.items()):
             network = fit(TrainingRun(Path(folder), str(index), {}, settings.seed), store, settings)
             scores = list(validate(network, store).values())

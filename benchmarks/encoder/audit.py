@@ -89,7 +89,7 @@ def largest_changes(pipeline: Pipeline, excerpts: Sequence[Excerpt]) -> dict[str
 
 
 def largest_slopes(pipeline: Pipeline, excerpts: Sequence[Excerpt]) -> tuple[float, float]:
-    """The same for a small step in a random direction. The filters are numpy code, which has no autodiff."""
+    """The same for a small step in a random direction. The stages before the network have no autodiff."""
     return _effects(
         pipeline,
         excerpts,

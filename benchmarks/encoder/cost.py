@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from edge_ppg.estimators.encoder import Encoder, load_encoder
 
 from benchmarks.accuracy.peers import HAS_NEUROKIT
 from benchmarks.encoder.subject import Subject
@@ -13,65 +12,38 @@ from benchmarks.latency.timing import Contestant, cpu_ms, time_in_turns
 from benchmarks.latency.workload import HEADLINE
 from edge_ppg.errors import MissingExtraError
 from edge_ppg.pipeline.encoder_input import STEPS_PER_UNIT
-from edge_ppg.pipeline.front_end import FrontEnd
-from edge_ppg.pipeline.outputs.breathing import BreathEstimator
-from edge_ppg.pipeline.outputs.forecast import decode_forecast, forecast_beats
-from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.corpus import in_memory
 from edge_ppg.training.encoder.network import BAND_S, MEMORY_SHAPE
-from export.encoder import with_listed_inputs
-from export.quantize import quantize
+from export.quantize import quantize, with_listed_inputs
 
 _TIMED_S = 1200
-_BPM = 70.0
 
 
 class _Timed:
-    """Times `work`, after an untimed `prepare`."""
-
-    def __init__(self, work: Callable[[int], object], prepare: Callable[[int], object] = int) -> None:
-        self._work, self._prepare = work, prepare
+    def __init__(self, work: Callable[[int], object]) -> None:
+        self._work = work
 
     def time_second(self, second: int) -> float:
-        self._prepare(second)
         start_ms = cpu_ms()
         self._work(second)
         return cpu_ms() - start_ms
 
 
 def cost(_data: Path, subject: Subject) -> Iterator[dict[str, str]]:
-    """CPU time per second of a simulated resting pulse, with every output shown, on one thread."""
+    """CPU time per second of a simulated resting pulse, on one thread."""
     if not HAS_NEUROKIT:
         raise MissingExtraError("Timing NeuroKit2", "peers")
     import neurokit2
 
-    band = simulate(Scenario(2 * _TIMED_S, channels=("green",), heart_rate_bpm=_BPM))
+    band = simulate(Scenario(2 * _TIMED_S, channels=("green",)))
     patches = np.concatenate(subject.stretches(in_memory(band.rate_hz, band.samples)))["patch"]
-    bundle = Bundle.load(subject.bundle)
-    front_end = FrontEnd(band.rate_hz, band.channels, subject.filters)
-    encoder = Encoder(front_end, load_encoder(bundle))
-    breathing = BreathEstimator(encoder.input, bundle.model("breathing"))
-    seconds = band.samples.reshape(-1, round(band.rate_hz), 1)
-
-    def step(second: int) -> None:
-        subject.in_int8.step(patches[second])
-        subject.in_int8.output("embedding")
-        decode_forecast(subject.in_int8.output("forecast"), encoder.input.history)
-
-    def everything(_second: int) -> None:
-        encoder.update()
-        forecast_beats(encoder, _BPM)
-        breathing.update(_BPM)
-
+    inputs = patches * np.float32(1 / STEPS_PER_UNIT)
     contestants: dict[str, Contestant] = {
         "NeuroKit2 on 30 s": WindowedNeuroKit(neurokit2, HEADLINE, _TIMED_S),
-        "a step with its heads": _Timed(step),
-        "re-encoding 30 s, without heads": _Timed(_window_encoder(subject, patches)),
-        "wave, beats, views, step, forecast and breathing": _Timed(
-            everything, lambda second: front_end.advance(seconds[second])
-        ),
+        "a step with its heads": _Timed(lambda second: subject.in_int8(patches=inputs[second])),
+        "re-encoding 30 s, without heads": _Timed(_window_encoder(subject, inputs)),
     }
     costs = time_in_turns(contestants, _TIMED_S)
     for name, measured in costs.items():
@@ -83,10 +55,9 @@ def cost(_data: Path, subject: Subject) -> Iterator[dict[str, str]]:
         }
 
 
-def _window_encoder(subject: Subject, patches: np.ndarray) -> Callable[[int], object]:
+def _window_encoder(subject: Subject, inputs: np.ndarray) -> Callable[[int], object]:
     """The same network in int8 over a whole window, as the paper runs its own. Only its time is used."""
     whole = subject.in_float(BAND_S, batch_size=1)
-    inputs = patches * np.float32(1 / STEPS_PER_UNIT)
     memory = np.zeros((1, *MEMORY_SHAPE), np.float32)
     trunk = with_listed_inputs(whole, "embedding")
     model = Int8Model(quantize(trunk, [{"patches": inputs[None, :BAND_S], "memory": memory + 1}]))

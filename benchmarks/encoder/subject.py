@@ -4,11 +4,9 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from edge_ppg.estimators.encoder import load_encoder
 
-from edge_ppg.errors import BundleError
 from edge_ppg.io.source import SampleSource
-from edge_ppg.pipeline.front_end import Filters
+from edge_ppg.pipeline.wiring import ENCODER
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.encoder.examples import stretches
 from edge_ppg.training.encoder.network import build_network
@@ -20,19 +18,15 @@ class Subject:
 
     def __init__(self, weights: Path | None = None, bundle: Path | None = None) -> None:
         self._weights, self.bundle = weights or DEFAULT_WEIGHTS, bundle or DEFAULT_BUNDLE
-        contents = Bundle.load(self.bundle)
-        model = load_encoder(contents)
-        if model is None:
-            raise BundleError("the bundle has no encoder model")
-        self.in_int8 = model
-        self.filters = Filters.from_sections(contents.filters)
+        self.contents = Bundle.load(self.bundle)
+        self.in_int8 = self.contents.model(ENCODER)
 
     def in_float(self, length: int, batch_size: int | None = None) -> keras.Model:
         """The network for sequences of this length."""
         network = build_network(length, batch_size)
-        load_weights(self._weights, "encoder", network)
+        load_weights(self._weights, ENCODER, network)
         return network
 
     def stretches(self, source: SampleSource) -> list[np.ndarray]:
         """Its input and targets, between restarts."""
-        return list(stretches(source, self.filters))
+        return list(stretches(source, self.contents))

@@ -22,14 +22,14 @@ class StreamedMonitor:
     def __init__(self, layout: Layout, timed_s: int, bundle: Path | None = None) -> None:
         self._layout = layout
         self._samples = layout.samples(timed_s)
-        self._monitor = Monitor(layout.rate_hz, layout.channels, bundle, "maxim", layout.without)
+        self.monitor = Monitor(layout.rate_hz, layout.channels, bundle, "maxim", layout.without)
         self._shown: list[list[bool]] = []
 
     def time_second(self, second: int) -> float:
         chunks = self._layout.chunks_in_second(self._samples, second)
         start_ms = cpu_ms()
         for chunk in chunks:
-            readings = self._monitor.push(chunk)
+            readings = self.monitor.push(chunk)
         elapsed_ms = cpu_ms() - start_ms
         self._shown.append([getattr(readings[0], field) is not None for field in _SHOWN_FIELDS])
         return elapsed_ms

@@ -14,24 +14,26 @@ from ai_edge_litert.interpreter import Interpreter
 from benchmarks.latency.models import time_calls
 from benchmarks.latency.timing import Cost
 from benchmarks.results.table import Row, Table
+from edge_ppg.pipeline.beat_features import FRAMES_PER_S
 from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.pipeline.oximetry.window import RED_IR
-from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.wiring import BEATS, PREDICTOR, RECONSTRUCTOR
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.quiet import quiet_stderr
+from edge_ppg.training.beats import network as beats
 from edge_ppg.training.breathing import network as breathing
 from edge_ppg.training.encoder import network as encoder
 from edge_ppg.training.heart_rate import network as heart_rate
 from edge_ppg.training.spo2.networks import build_predictor, build_reconstructor
 from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_weights
-from export.encoder import with_listed_inputs
-from export.quantize import quantize
+from export.quantize import quantize, with_listed_inputs
 
 
 def precision_tables() -> Iterator[Table]:
     """Of the shipped models, because a bundle holds no float weights."""
     shipped = Bundle.load().flatbuffers
     networks = {
+        BEATS: with_listed_inputs(beats.build_network(FRAMES_PER_S, batch_size=1), "verdicts", "next_memory"),
         "heart_rate": heart_rate.build_network(batch_size=1),
         "encoder": _encoder(length_s=1),
         "breathing": breathing.build_network(batch_size=1),

@@ -74,7 +74,7 @@ def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) 
         try:
             with _open(path, rate_hz, how.columns) as source, partial.open("wb") as segments:
                 patches = stack.enter_context(partial_patches.open("wb", 0)) if how.keeps_patches else None
-                for host, segment in _follow(source, bundle):
+                for host, segment in follow_segments(source, bundle):
                     if patches:
                         patches.write(in_steps(host["patch"]).tobytes())
                     if segment:
@@ -92,7 +92,7 @@ def read_segments(target: Path) -> np.ndarray:
     return np.memmap(target, SEGMENT, "r") if target.stat().st_size else np.zeros(0, SEGMENT)
 
 
-def _follow(source: SampleSource, bundle: Bundle) -> Iterator[tuple[Host, tuple | None]]:
+def follow_segments(source: SampleSource, bundle: Bundle) -> Iterator[tuple[Host, tuple | None]]:
     """The monitor's own encoder and gate after each second, with a `SEGMENT` if a good one has ended."""
     if source.rate_hz < LEAST_RATE_HZ * (1 - _CLOCK_TOLERANCE):
         raise InputError(

@@ -11,7 +11,6 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.errors import InputError
-from edge_ppg.runtime.blas_threads import one_blas_thread
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.biomarker.cache import NO_CLEAN_PULSE, EmbeddedCohort, Workers, embed_cohort
 from edge_ppg.training.biomarker.cohort import Cohort
@@ -75,8 +74,7 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
 
     findings = {}
     for name in tqdm(cohort.labs, "scoring", unit="biomarker", disable=None, leave=False):
-        with one_blas_thread():
-            findings[name] = study_of(name).cross_validate(cohort.people, jobs=sources.workers.jobs)
+        findings[name] = study_of(name).cross_validate(cohort.people, jobs=sources.workers.jobs)
 
     heads: list[SavedHead] = []
     report = {}
@@ -108,8 +106,7 @@ def _report_skips(embedded: EmbeddedCohort, out: Path) -> None:
 def _final_head(name: str, study: Study, entry: Mapping[str, Any], encoder_folder: Path) -> SavedHead:
     """Trained on everybody. Its figures are those of the cross-validation."""
     split = study.examples.split()
-    with one_blas_thread():
-        head, _ = study.train(split.train)
+    head, _ = study.train(split.train)
     rows = np.random.default_rng(study.settings.seed).permutation(split.train.rows)[:_EXPORT_EXAMPLES]
     if study.tuner:
         study.tuner.save(encoder_folder)

@@ -1,31 +1,26 @@
 from itertools import count
 
-import numpy as np
-from edge_ppg.estimators.biomarkers import Head
-
-from benchmarks.latency import stages
+from benchmarks.latency import contestants, stages
 from benchmarks.latency.workload import DISTURBED, HEADLINE
-from edge_ppg import monitor
-
-
-def test_an_outer_stage_is_not_charged_for_those_it_calls(monkeypatch):
-    work_ms = []
-    monkeypatch.setattr(stages, "cpu_ms", lambda: sum(work_ms))
-    clock = stages.StageClock()
-    inner = clock.timed("inner", work_ms.append)
-    middle = clock.timed("middle", lambda: (work_ms.append(10), inner(1), inner(2)))
-    clock.timed("outer", lambda: (middle(), work_ms.append(100), inner(4)))()
-    assert clock.spent_ms == {"inner": 7, "middle": 10, "outer": 100}
+from edge_ppg.pipeline.grid import Grid
+from tests.released.fixtures import BUNDLE
 
 
 def test_every_stage_is_reached_and_left_as_it_was(monkeypatch):
-    monkeypatch.setattr(stages, "cpu_ms", count().__next__)
-    head = Head("stand-in", lambda embedding: {"logit": np.zeros(1)}, None)
-    monkeypatch.setattr(monitor, "load_heads", lambda _bundle: [head])
-    originals = [getattr(*target) for target in stages.STAGES.values()]
-    rows = stages.time_stages(DISTURBED, timed_s=10)
+    clock, original = count().__next__, Grid.__call__
+    monkeypatch.setattr(stages, "cpu_ms", clock)
+    monkeypatch.setattr(contestants, "cpu_ms", clock)
+    rows = stages.time_stages(DISTURBED, timed_s=10, bundle=BUNDLE)
     assert [name for name, row in rows.items() if row["mean_ms"] > 0] == list(stages.STAGES)
-    assert [getattr(*target) for target in stages.STAGES.values()] == originals
+    assert Grid.__call__ is original
+
+
+def test_the_stages_add_up_to_the_whole_second(monkeypatch):
+    handle = contestants.StreamedMonitor.time_second
+    monkeypatch.setattr(
+        contestants.StreamedMonitor, "time_second", lambda *arguments: 0 * handle(*arguments) + 1000
+    )
+    assert round(sum(row["mean_ms"] for row in stages.time_stages(HEADLINE, timed_s=5).values())) == 1000
 
 
 def test_the_disturbed_signal_keeps_the_reconstructor_running_and_the_clean_one_does_not():
