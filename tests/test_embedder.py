@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from edge_ppg import BundleError, Embedder, InputError, embedder
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
+from tests.pipeline.hosts import save_without
 
 
 def pulse(seed=0, **scenario):
@@ -62,7 +63,7 @@ def test_reset_forgets_everything():
 def test_misuse_is_named(tmp_path):
     with pytest.raises(InputError, match=r"shape \(n, 1\)"):
         embed(np.zeros((5, 2)))
-    replace(Bundle.load(), flatbuffers={}, descriptions={}).save(tmp_path)
+    save_without(tmp_path, "encoder")
     with pytest.raises(BundleError, match="no encoder"):
         Embedder(100, ["green"], tmp_path)
 

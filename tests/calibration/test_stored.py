@@ -3,6 +3,7 @@ import pytest
 from edge_ppg import InputError, Reason
 from edge_ppg.calibration.curve import MAXIM, Curve
 from edge_ppg.calibration.stored import Calibration, open_calibration
+from tests.calibration.shown import shown_pct
 
 LINE = Curve(0.0, -25.0, 110.0)
 FITTED = Calibration(LINE, (0.5, 0.9))
@@ -18,14 +19,14 @@ def test_a_curve_and_its_inverse_agree(curve):
 
 
 def test_a_fitted_curve_is_used_a_little_beyond_its_range_and_no_further():
-    assert FITTED.spo2_pct(1.04) == 84
-    assert FITTED.spo2_pct(1.1) is Reason.BELOW_CALIBRATION
-    assert FITTED.spo2_pct(0.25) == 100
-    assert Calibration(LINE, (0.9, 1.3)).spo2_pct(0.5) is Reason.ABOVE_CALIBRATION
+    assert shown_pct(FITTED, 1.04) == 84
+    assert shown_pct(FITTED, 1.1) is Reason.BELOW_CALIBRATION
+    assert shown_pct(FITTED, 0.25) == 100
+    assert shown_pct(Calibration(LINE, (0.9, 1.3)), 0.5) is Reason.ABOVE_CALIBRATION
 
 
 def test_a_published_curve_shows_any_desaturation():
-    assert open_calibration("maxim").spo2_pct(1.7) == pytest.approx(58.4, abs=0.1)
+    assert shown_pct(open_calibration("maxim"), 1.7) == pytest.approx(58.4, abs=0.1)
 
 
 @pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1, FITTED.to_json({"bias": 0.1})])

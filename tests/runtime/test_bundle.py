@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -9,12 +8,11 @@ from edge_ppg import BundleError, Monitor
 from edge_ppg.pipeline.grid import GRID_RATE_HZ
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.runtime.manifest import FORMAT_VERSION, MANIFEST_NAME, with_manifest
-from edge_ppg.simulation import Scenario, simulate
+from tests.pipeline.hosts import save_without
+from tests.released.fixtures import BUNDLE
 
-FIRST_FORMAT = Path(__file__).with_name("format-1")
 
-
-@pytest.fixture(params=[DEFAULT_BUNDLE, FIRST_FORMAT], ids=["current", "format-1"])
+@pytest.fixture(params=[DEFAULT_BUNDLE, BUNDLE], ids=["current", "format-2"])
 def folder(tmp_path, request):
     return shutil.copytree(request.param, tmp_path / "bundle")
 
@@ -62,18 +60,9 @@ def test_a_damaged_manifest_is_refused(folder, text):
 
 
 def test_a_bundle_without_a_heart_rate_model_is_refused(tmp_path):
-    replace(Bundle.load(), flatbuffers={}, descriptions={}).save(tmp_path)
+    save_without(tmp_path, "heart_rate")
     with pytest.raises(BundleError, match="no heart_rate model"):
         Monitor(100, ["green"], bundle=tmp_path)
-
-
-def test_a_bundle_of_the_first_format_gives_every_reading():
-    assert json.loads((FIRST_FORMAT / MANIFEST_NAME).read_text())["format_version"] == 1
-    band = simulate(Scenario(duration_s=60, heart_rate_bpm=70, spo2_pct=94))
-    reading = Monitor(band.rate_hz, band.channels, FIRST_FORMAT, "maxim").push(band.samples)[-1]
-    assert reading.heart_rate_bpm == pytest.approx(70, abs=4)
-    assert reading.spo2_pct == pytest.approx(94, abs=2)
-    assert reading.breaths_per_min and reading.forecast
 
 
 def test_a_missing_model_is_named(folder):
@@ -108,7 +97,7 @@ def test_an_export_for_phones_is_told_from_a_bundle(tmp_path):
 
 
 def test_the_shipped_bundle_is_small_and_states_its_rates_and_units():
-    assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.iterdir()) < 2e6
+    assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.rglob("*")) < 2e6
     manifest = json.loads((DEFAULT_BUNDLE / MANIFEST_NAME).read_text())
     assert manifest["filter_rate_hz"] == GRID_RATE_HZ
     for model in manifest["models"].values():

@@ -10,6 +10,7 @@ from edge_ppg.calibration.stored import PUBLISHED, Calibration
 from edge_ppg.io.bands.readings import BandReading
 from edge_ppg.reading import Reading, Reason
 from edge_ppg.recordings.replay import Replay
+from tests.calibration.shown import shown_pct
 
 FROM_90_PCT = Calibration(MAXIM, (float(MAXIM.ratio(99)), float(MAXIM.ratio(90))))
 """It gives values down to about 86%."""
@@ -28,7 +29,7 @@ def replay_of(spo2_pct, calibration=PUBLISHED["maxim"], fields=lambda time_s: {}
     )
 
     def reading(time_s, ratio):
-        shown = Reason.UNCALIBRATED if not calibration else calibration.spo2_pct(ratio)
+        shown = Reason.UNCALIBRATED if not calibration else shown_pct(calibration, ratio)
         values = {"spo2_pct": shown, "spo2_ratio": ratio}
         values = _NEVER | (values if ratio == ratio else dict.fromkeys(values, Reason.MOTION))
         values |= {"heart_rate_bpm": 60.0} | fields(time_s)

@@ -48,7 +48,8 @@ def test_every_model_goes_to_the_delegate_and_the_readings_are_the_cpus(library,
         "--bundle", bundle, "--accelerator", "coral", LD_LIBRARY_PATH=library, STAND_IN_LOG=str(log)
     )
     assert readings_of(accelerated) == readings_of(run("--bundle", bundle))
-    assert list(Counter(log.read_text().split()).values()) == [5, 5]  # in the probe, then in the run
+    count = len(Bundle.load().flatbuffers)
+    assert list(Counter(log.read_text().split()).values()) == [count, count]  # in the probe, then in the run
 
 
 @pytest.mark.parametrize(

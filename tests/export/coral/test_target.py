@@ -15,10 +15,10 @@ from tests.export.coral import stand_ins
 def bundle():
     """The first two map whole as they are, and the encoder does not."""
     shipped, kept = Bundle.load(), ("heart_rate", "breathing", "encoder")
-    return Bundle(
-        shipped.filters,
-        *({name: part[name] for name in kept} for part in (shipped.flatbuffers, shipped.descriptions)),
+    flatbuffers, descriptions = (
+        {name: part[name] for name in kept} for part in (shipped.flatbuffers, shipped.descriptions)
     )
+    return replace(shipped, flatbuffers=flatbuffers, descriptions=descriptions)
 
 
 @pytest.fixture

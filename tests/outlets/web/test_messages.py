@@ -3,14 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from edge_ppg.estimators.spo2.model import RatioModel
 
 from edge_ppg import Monitor
 from edge_ppg.io.stream import push_by_second
 from edge_ppg.outlets.outlet import Latest
 from edge_ppg.outlets.web.messages import source_line
+from edge_ppg.pipeline.wiring import RECONSTRUCTOR
 from edge_ppg.reading import Reason
 from tests.outlets.seconds import BAND, BURST_S, frozen, second, seconds, simulated
+from tests.pipeline.hosts import runs_s
 
 
 def sent(latest):
@@ -40,18 +41,15 @@ def test_wave_beats_and_forecast_are_on_the_clock_of_the_true_beats(rate_hz):
     assert 0.36 < ahead_s.min() < ahead_s.max() < 0.36 + 1
 
 
-def test_a_stretch_is_marked_only_when_and_where_the_reconstructor_ran(monkeypatch):
-    masks, reconstruct = [], RatioModel.reconstruct
-    monkeypatch.setattr(
-        RatioModel, "reconstruct", lambda *given: masks.append(given[-1]) or reconstruct(*given)
-    )
+def test_a_stretch_is_marked_only_when_and_where_the_reconstructor_ran():
     band, marked = simulated(), []
     monitor = Monitor(band.rate_hz, band.channels)
+    times_s = runs_s(monitor, RECONSTRUCTOR)
     for reading in push_by_second(monitor, band.samples):
         span_s = sent(Latest(reading, monitor))["rebuilt_s"]
-        assert bool(span_s) == bool(masks)
+        assert bool(span_s) == (reading.time_s in times_s)
         if span_s:
-            seconds_s = reading.time_s - 10 + np.flatnonzero(masks.pop())
+            seconds_s = reading.time_s - 10 + np.flatnonzero(monitor.host["masked_tokens"][:, -1])
             assert span_s == pytest.approx([seconds_s[0], seconds_s[-1] + 1], abs=0.1)
             marked.append(span_s[0])
     assert min(marked) == pytest.approx(BURST_S[0], abs=0.1)

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from edge_ppg.pipeline.front_end import Filters
+from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.breathing.examples import counted_per_min, simulated_windows
-from edge_ppg.training.filter_design import design_filters
 
 
 def test_the_reference_counts_whole_breaths_in_the_window():
@@ -19,7 +18,7 @@ def test_a_short_run_on_simulation_beats_a_constant(tmp_path):
     from edge_ppg.training.breathing.recipe import train
     from edge_ppg.training.breathing.settings import Settings
 
-    unseen = simulated_windows(0, range(60, 120), Filters.from_sections(design_filters()))["per_min"]
+    unseen = simulated_windows(0, range(60, 120), Bundle.load())["per_min"]
     error_per_min = train(tmp_path, Settings(episodes=60, steps=120), None)["simulated_error_per_min"]
     assert error_per_min < np.abs(unseen - np.median(unseen)).mean()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["breathing.json", "breathing.npz"]

@@ -5,7 +5,7 @@ from edge_ppg.pipeline.oximetry import patches
 from edge_ppg.pipeline.oximetry.masks import as_mask
 
 TIME_S = np.arange(200) / 20
-BASIS = patches.pulse_basis(patches.rate_step(72))
+BASIS = patches.pulse_basis(patches.rate_step(72)).astype(np.float32)
 MASK = as_mask(range(3, 6))
 NOISE = np.random.default_rng(0).standard_normal((2, 200)).astype(np.float32)
 

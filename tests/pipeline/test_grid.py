@@ -3,18 +3,20 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from edge_ppg.pipeline.grid import GRID_RATE_HZ, Resampler
+from edge_ppg.pipeline.arrays import Memory
+from edge_ppg.pipeline.grid import GRID_RATE_HZ, Grid
 from edge_ppg.pipeline.seconds import SecondCollector
 
 
 def resampled_tone(rate_hz, tone_hz):
     tone = np.sin(2 * np.pi * tone_hz * np.arange(int(12 * rate_hz)) / rate_hz)
-    resample = Resampler(rate_hz, rows=1)
-    grid = np.hstack(
-        [resample(second.T.copy()) for second in SecondCollector(rate_hz, 1).push(tone[:, None])]
-    )[0]
-    time_s = np.arange(len(grid)) / GRID_RATE_HZ - resample.delay_s
-    return time_s[GRID_RATE_HZ:], grid[GRID_RATE_HZ:]
+    grid, memory = Grid(rate_hz, ["green"]), Memory()
+    steps = [
+        grid(memory, *second)["steps"].sum(0) for second in SecondCollector(rate_hz, 1).push(tone[:, None])
+    ]
+    heights = np.cumsum(steps)
+    time_s = np.arange(len(heights)) / GRID_RATE_HZ - grid.delay_s
+    return time_s[GRID_RATE_HZ:], heights[GRID_RATE_HZ:]
 
 
 @given(st.floats(20, 2000))

@@ -4,14 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from edge_ppg.estimators.spo2.model import RatioModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_ppg import Monitor, Reason
 from edge_ppg.calibration.curve import MAXIM
-from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.pipeline.outputs import spo2
+from edge_ppg.pipeline.wiring import BREATHING, ENCODER, PREDICTOR, RECONSTRUCTOR
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
+from tests.pipeline.hosts import in_numpy, runs_s, save_without
 
 FIELDS = ("spo2_pct", "spo2_ratio", "perfusion_pct")
 REST = Scenario(duration_s=40)
@@ -22,6 +23,13 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 def read(scenario=REST, samples=None, seed=0, calibration="maxim", **options):
     samples = simulate(scenario, seed).samples if samples is None else samples
     return Monitor(scenario.rate_hz, scenario.channels, calibration=calibration, **options).push(samples)
+
+
+def read_counting(model, samples):
+    """The readings, and how often a network ran."""
+    monitor = Monitor(REST.rate_hz, REST.channels, calibration="maxim")
+    times_s = runs_s(monitor, model)
+    return monitor.push(samples), len(times_s)
 
 
 def values(readings, field="spo2_pct"):
@@ -65,42 +73,36 @@ def test_units_and_polarity_do_not_matter():
     assert values(read(samples=samples)[9:]) == pytest.approx(values(read()[9:]), abs=0.3)
 
 
-def test_other_channels_give_a_reason_and_load_no_model(monkeypatch):
-    monkeypatch.setattr(RatioModel, "__init__", None)
+def test_other_channels_give_a_reason_and_load_no_model():
+    assert "spo2" not in {step.part for step, _ in Monitor(100, ["green", "red"]).host.runners}
     readings = read(replace(REST, channels=("green", "red")))
     assert all(reasons(readings, field) == {Reason.NO_RED_IR} for field in FIELDS)
 
 
 def test_a_bundle_without_the_models_still_gives_a_heart_rate(tmp_path):
-    shipped = Bundle.load()
-    only = [{"heart_rate": part["heart_rate"]} for part in (shipped.flatbuffers, shipped.descriptions)]
-    Bundle(shipped.filters, *only).save(tmp_path)
+    save_without(tmp_path, PREDICTOR, RECONSTRUCTOR, ENCODER, BREATHING)
     readings = read(bundle=tmp_path)
     assert reasons(readings) == {Reason.NO_MODEL}
     assert readings[-1].heart_rate_bpm == pytest.approx(70, abs=5)
 
 
-def test_the_reconstructor_runs_only_while_a_burst_is_in_the_window(monkeypatch):
-    calls, reconstruct = [], RatioModel.reconstruct
-    monkeypatch.setattr(RatioModel, "reconstruct", lambda *given: calls.append(1) or reconstruct(*given))
+def test_the_reconstructor_runs_only_while_a_burst_is_in_the_window():
     samples = simulate(REST).samples
-    read(samples=samples)
-    assert len(calls) <= 2  # the filters' start can look like a burst
-    calls.clear()
+    assert read_counting(RECONSTRUCTOR, samples)[1] <= 2  # the filters' start can look like a burst
     burst = 0.05 * np.hanning(200) * np.sin(np.arange(200) / 9)
     samples[2000:2200, [RED, IR]] *= 1 + burst[:, None]
-    assert values(read(samples=samples)[9:]) == pytest.approx(97, abs=1.5)
-    assert 9 <= len(calls) <= 15
+    readings, runs = read_counting(RECONSTRUCTOR, samples)
+    assert values(readings[9:]) == pytest.approx(97, abs=1.5)
+    assert 9 <= runs <= 15
 
 
 def test_sparing_the_predictor_at_rest_hardly_changes_a_reading(monkeypatch):
-    calls, predict = [], RatioModel.__call__
-    monkeypatch.setattr(RatioModel, "__call__", lambda *given: calls.append(1) or predict(*given))
-    scenario = replace(REST, spo2_pct=[(25, 97), (40, 90)], wander_to_pulse=0.5)
-    spared = values(read(scenario)[9:])
-    assert len(calls) < 0.7 * len(spared)
-    monkeypatch.setattr("edge_ppg.estimators.spo2.model._STANDS_S", 0)
-    assert spared == pytest.approx(values(read(scenario)[9:]), abs=0.5)
+    samples = simulate(replace(REST, spo2_pct=[(25, 97), (40, 90)], wander_to_pulse=0.5)).samples
+    spared, runs = read_counting(PREDICTOR, samples)
+    assert runs < 0.7 * len(spared[9:])
+    monkeypatch.setattr(spo2, "_STANDS_S", 0)
+    always = in_numpy(Monitor(REST.rate_hz, REST.channels, calibration="maxim")).push(samples)
+    assert values(spared[9:]) == pytest.approx(values(always[9:]), abs=0.5)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edge_ppg import ForecastBeat, Monitor, Reason
-from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Gait, Scenario, simulate
+from tests.pipeline.hosts import save_without
 
 
 def run(seed=0, bundle=None, **scenario):
@@ -76,11 +75,6 @@ def test_a_gap_withholds_it_until_there_are_new_beats():
 
 @pytest.mark.parametrize(("model", "field"), [("encoder", "forecast"), ("breathing", "breaths_per_min")])
 def test_a_bundle_without_a_model_withholds_only_its_field(tmp_path, model, field):
-    full = Bundle.load()
-    kept = [name for name in full.flatbuffers if name != model]
-    flatbuffers, descriptions = (
-        {name: part[name] for name in kept} for part in (full.flatbuffers, full.descriptions)
-    )
-    replace(full, flatbuffers=flatbuffers, descriptions=descriptions).save(tmp_path)
+    save_without(tmp_path, model)
     with_every_model = run(duration_s=70)[1][-1].withheld
     assert run(bundle=tmp_path, duration_s=70)[1][-1].withheld == with_every_model | {field: Reason.NO_MODEL}

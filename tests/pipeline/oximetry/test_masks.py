@@ -1,3 +1,4 @@
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -6,21 +7,25 @@ from edge_ppg.pipeline.oximetry.masks import LONGEST_MASK_S, spoiled_seconds, wo
 GOOD, USUAL = [0.95] * 10, [1.0] * 10
 
 
+def masked(quality, loudness, spread):
+    return np.flatnonzero(spoiled_seconds(np.array(quality), np.array(loudness), spread)).tolist()
+
+
 def test_the_paper_masks_the_three_seconds_with_the_lowest_mean():
     assert worst_seconds([0.9, 0.1, 0.9, 0.9, 0.9, 0.5, 0.5, 0.5, 0.9, 0.9]) == range(5, 8)
     assert not worst_seconds(GOOD, 0)
 
 
 def test_a_clean_window_is_not_masked_even_with_an_odd_beat():
-    assert not spoiled_seconds(GOOD, USUAL, 0.1)
-    assert not spoiled_seconds([0.2, *GOOD[1:]], [3.0, *USUAL[1:]], 0.02)
+    assert not masked(GOOD, USUAL, 0.1)
+    assert not masked([0.2, *GOOD[1:]], [3.0, *USUAL[1:]], 0.02)
 
 
 def test_the_mask_takes_the_place_and_length_of_a_burst():
-    assert spoiled_seconds(GOOD, [1, 1, 50, 1, 1, 1, 1, 1, 1, 1], 0.1) == range(2, 3)
-    assert spoiled_seconds(GOOD, [9, 1, 1, 1, 1, 1, 50, 2, 70, 9], 0.1) == range(6, 10)
+    assert masked(GOOD, [1, 1, 50, 1, 1, 1, 1, 1, 1, 1], 0.1) == [2]
+    assert masked(GOOD, [9, 1, 1, 1, 1, 1, 50, 2, 70, 9], 0.1) == [6, 7, 8, 9]
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 100)), min_size=10, max_size=10))
 def test_half_the_window_is_always_kept(seconds):
-    assert len(spoiled_seconds(*zip(*seconds, strict=True), 0.1)) <= LONGEST_MASK_S
+    assert len(masked(*zip(*seconds, strict=True), 0.1)) <= LONGEST_MASK_S
