@@ -206,7 +206,6 @@ def test_a_converted_file_keeps_its_reference(tmp_path):
         ("biopac_millisec.txt", None, 70.5),
         ("muse_lsl_PPG.csv", None, 67.9),
         ("watch_offset_column.csv", None, 65.9),
-        ("shimmer_gsr.csv", None, 72),
         ("ide_stamps_red_ir.txt", None, 71.9),
         ("ide_stamps_two.txt", None, 71.9),
         ("serial_ir_bpm.txt", 25, 71.9),
@@ -217,3 +216,10 @@ def test_a_converted_file_keeps_its_reference(tmp_path):
 def test_files_that_were_once_misread(data_dir, name, rate_hz, pulse_bpm):
     result = analyse(data_dir / "faults" / name, rate_hz, without=["forecast"])
     assert result.summary()["heart_rate_bpm"] == pytest.approx(pulse_bpm, abs=2)
+
+
+def test_a_shimmer_export_with_a_row_of_units(read, data_dir):
+    """Its signal is a pure sine, so the samples are checked and not what the monitor makes of them."""
+    result = read(data_dir / "faults/shimmer_gsr.csv")
+    assert (result.rate_hz, result.channels) == (128, ("ppg",))
+    np.testing.assert_allclose(result.ppg, 1400 + 40 * np.sin(2 * np.pi * 1.2 * result.times_s), atol=0.01)
