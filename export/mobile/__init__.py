@@ -1,1 +1,1 @@
-"""The monitor as models for phones: float signal processing around each int8 network."""
+"""The monitor as a folder for an app: one model file, and wrappers for JavaScript, Kotlin and Swift."""

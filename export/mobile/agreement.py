@@ -1,59 +1,35 @@
-"""How closely the phone models follow the monitor."""
+"""How closely another runtime's readings follow the monitor's."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from edge_ppg import Reading
-from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.fields import QUANTITIES
 
-TOLERANCES = {
-    "heart_rate_bpm": 1.0,
-    "rmssd_ms": 2.0,
-    "sdnn_ms": 2.0,
-    "breaths_per_min": 1.0,
-    "forecast": 0.02,
-    "spo2_pct": 1.0,
-    "spo2_ratio": 0.03,
-    "perfusion_pct": 0.05,
-    "biomarkers": 0.05,
-}
-"""In each field's own unit. A forecast is judged by its four intervals."""
+TOLERANCES = {quantity.field: quantity.tolerance for quantity in QUANTITIES}
+TOLERANCES |= {"beats_s": 0.005, "forecast": 0.02, "biomarkers": 0.05}
+"""In each field's own unit. A forecast is judged by its intervals."""
+
+Readings = Sequence[Mapping[str, Any]]
+"""As `Reading.to_dict` gives them."""
 
 
-class Agreement(NamedTuple):
-    """Of one field, with an element per second."""
-
-    agrees: np.ndarray
-    """Whether both withhold it, or both show it within its tolerance."""
-    is_shown: np.ndarray
-    """By either."""
+def agreement(expected: Readings, found: Readings) -> dict[str, float]:
+    """By field, the share of seconds in which both give the same reason, or values within tolerance."""
+    pairs = list(zip(expected, found, strict=True))
+    return {field: sum(_agrees(field, *pair) for pair in pairs) / len(pairs) for field in TOLERANCES}
 
 
-def compare(readings: Sequence[Reading], outputs: Mapping[str, np.ndarray]) -> dict[str, Agreement]:
-    """For each field among the outputs, which have a row per second and NaN where they withhold."""
-    agreement = {}
-    for name in TOLERANCES.keys() & outputs.keys():
-        found = outputs[name].reshape(len(readings), -1)[:, :: len(DESCRIPTORS) if name == "forecast" else 1]
-        expected = np.array([np.broadcast_to(_numbers(r, name), found.shape[1:]) for r in readings], float)
-        agrees = np.isclose(found, expected, rtol=0, atol=TOLERANCES[name], equal_nan=True).all(axis=1)
-        agreement[name] = Agreement(agrees, ~np.isnan(found[:, 0]) | ~np.isnan(expected[:, 0]))
-    return agreement
+def _agrees(field: str, *pair: Mapping[str, Any]) -> bool:
+    reason, other_reason = (reading["withheld"].get(field) for reading in pair)
+    if reason or other_reason:
+        return reason == other_reason
+    ours, theirs = (_numbers(field, reading[field]) for reading in pair)
+    return ours.shape == theirs.shape and bool((abs(ours - theirs) <= TOLERANCES[field]).all())
 
 
-def pooled(recordings: Iterable[Mapping[str, Agreement]]) -> dict[str, Agreement]:
-    """The seconds of several recordings, end to end."""
-    each = list(recordings)
-    return {
-        name: Agreement(*np.concatenate([one[name] for one in each], axis=1))
-        for name in TOLERANCES
-        if name in each[0]
-    }
-
-
-def _numbers(reading: Reading, name: str) -> Any:
-    value = getattr(reading, name)
-    if isinstance(value, dict):
-        return list(value.values())
-    return [beat.interval_s for beat in value] if isinstance(value, list) else value
+def _numbers(field: str, value: Any) -> np.ndarray:
+    if field == "biomarkers":
+        return np.array([value[name] for name in sorted(value)])
+    return np.array([beat["interval_s"] for beat in value] if field == "forecast" else value, float)

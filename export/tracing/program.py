@@ -11,12 +11,11 @@ from ai_edge_litert import schema_py_generated as schema
 from edge_ppg.pipeline.arrays import Array, Memory
 from edge_ppg.pipeline.wiring import STATE, STATE_PREFIX
 from export.graph import builtin_name
-from export.tracing.nodes import Node, Value, constant
+from export.tracing.nodes import FLOAT, Node, Value, constant
 from export.tracing.traced import Traced, as_value
 
-TYPE_CODES = {
-    np.dtype(name): getattr(schema.TensorType, name.upper()) for name in ("float32", "bool", "int8", "int32")
-}
+_TYPES = ("float32", "bool", "int8", "int16", "int32")
+TYPE_CODES = {np.dtype(name): getattr(schema.TensorType, name.upper()) for name in _TYPES}
 
 
 @dataclass
@@ -41,24 +40,32 @@ class Program:
             result = np.concatenate([part.reshape(-1) for part in result])
         value = as_value(result)
         if value.node is None or value in self.outputs.values():  # one tensor cannot be two ends
-            zero = (
-                constant(0)
-                if value.data is None
-                else as_value(0 * Traced(next(iter(self.inputs.values()))).max())
-            )
+            zero = constant(0)
+            if value.data is not None:  # an end must depend on an input, which may hold NaN
+                zero = as_value(0 * (Traced(next(iter(self.inputs.values()))).max() > 0))
             value = Node("ADD", [value, zero], [Value(value.shape)]).outputs[0]
         self.outputs[name] = value
 
     def nodes(self) -> list[Node]:
         """The ops that the outputs need, in an order in which they can run."""
-        needed: set[Node] = set()
-        waiting: list[Value | None] = list(self.outputs.values())
+        needs: dict[Node, list[Node]] = {}
+        waiting = [value.node for value in self.outputs.values() if value.node]
         while waiting:
-            value = waiting.pop()
-            if value is not None and value.node is not None and value.node not in needed:
-                needed.add(value.node)
-                waiting += value.node.inputs
-        return sorted(needed, key=lambda node: node.serial)
+            if (node := waiting.pop()) not in needs:
+                needs[node] = [value.node for value in node.inputs if value and value.node]
+                waiting += needs[node]
+        # In the order of their making, except that an op put in later comes just before its first reader.
+        ordered: dict[Node, None] = {}
+
+        def place(node: Node) -> None:
+            for earlier in needs[node]:
+                if earlier not in ordered:
+                    place(earlier)
+            ordered[node] = None
+
+        for node in sorted(needs, key=lambda node: node.serial):
+            place(node)
+        return list(ordered)
 
 
 class _Unpacker(Memory):
@@ -66,10 +73,8 @@ class _Unpacker(Memory):
 
     def __init__(self) -> None:
         super().__init__()
-        self._flat, self._used = (
-            Value((2**30,)),
-            0,
-        )  # its length is known once the last part has been asked for
+        self._flat = Value((2**30,))  # its length is known once the last part has been asked for
+        self._used = 0
 
     def initial(self, shape: int | tuple[int, ...]) -> Array:
         start, shape = self._used, (shape,) if isinstance(shape, int) else shape
@@ -98,23 +103,25 @@ def trace(
 
 
 def with_float_ends(flatbuffer: bytes) -> Program:
-    """An int8 model, op for op and byte for byte. Its state has one scale, so floats change none of it."""
+    """A stage or an int8 network, op for op. A network's state has one scale, so floats change none of it."""
     model, program = schema.ModelT.InitFromPackedBuf(flatbuffer), Program()
     (graph,), signature = model.subgraphs, model.signatureDefs[0]
     tensors = list(_tensors(model))
     for end in signature.inputs:
-        steps = tensors[end.tensorIndex]
-        program.inputs[end.name.decode()] = floats = Value(steps.shape)
-        Node("QUANTIZE", [floats], [steps])
+        value = inner = tensors[end.tensorIndex]
+        if inner.dtype != FLOAT:
+            Node("QUANTIZE", [value := Value(inner.shape)], [inner])
+        program.inputs[end.name.decode()] = value
     for operator in graph.operators:
         code = model.operatorCodes[operator.opcodeIndex]
         taken = [tensors[index] if index >= 0 else None for index in operator.inputs]
         given = [tensors[index] for index in operator.outputs]
         Node(builtin_name(code), taken, given, operator.builtinOptions, code.version)
     for end in signature.outputs:
-        steps = tensors[end.tensorIndex]
-        program.outputs[end.name.decode()] = floats = Value(steps.shape)
-        Node("DEQUANTIZE", [steps], [floats], version=2)
+        value = inner = tensors[end.tensorIndex]
+        if inner.dtype != FLOAT:
+            Node("DEQUANTIZE", [inner], [value := Value(inner.shape)], version=2)
+        program.outputs[end.name.decode()] = value
     return program
 
 

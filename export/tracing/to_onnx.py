@@ -82,8 +82,8 @@ class _Writer:
         if value is None:
             return ""
         if value.data is not None:
-            data = value.data.reshape(value.shape).transpose(order)
-            name = self._constant(_unsigned(data))
+            data = value.data.reshape(value.shape)
+            name = self._constant(_unsigned(data if order is None else data.transpose(order)))
         else:
             name = (
                 self._names[value]

@@ -1,6 +1,7 @@
-"""Writes a program as a TFLite file."""
+"""Writes programs as a TFLite file, in which whatever repeats is stored once."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from functools import cache
 from typing import Any
 
 import flatbuffers
@@ -16,87 +17,118 @@ _SCHEMA_VERSION = 3
 _ALIGNMENT = 16  # that the schema asks of a buffer
 
 
-class _AlignedBuffer(schema.BufferT):
-    """The generated class packs its bytes at any multiple of four."""
-
-    def Pack(self, builder: flatbuffers.Builder) -> int:
-        builder.Prep(_ALIGNMENT, len(self.data))
-        return super().Pack(builder)
-
-
-def to_tflite(program: Program, metadata: Mapping[str, str]) -> bytes:
-    """With one signature. The ends have their names as tensors too, and come in alphabetical order."""
-    names = {value: name for name, value in (program.inputs | program.outputs).items()}
-    tensors: list[schema.TensorT] = []
-    buffers = [schema.BufferT()]
-    indices: dict[Any, int] = {}
-    codes: dict[tuple[str, int], int] = {}
-
-    def add_buffer(content: bytes) -> int:
-        buffers.append(with_fields(_AlignedBuffer(), data=np.frombuffer(content, np.uint8)))
-        return len(buffers) - 1
-
-    def index_of(value: Value | None) -> int:
-        if value is None:
-            return -1
-        key = value.identity()
-        if key not in indices:
-            indices[key] = len(tensors)
-            tensor = with_fields(
-                schema.TensorT(),
-                name=names.get(value),
-                shape=list(value.shape),
-                hasRank=True,
-                type=TYPE_CODES[value.dtype],
-                buffer=0 if value.data is None or not value.data.size else add_buffer(value.data.tobytes()),
-                quantization=value.quantization,
-            )
-            tensors.append(tensor)
-        return indices[key]
-
-    inputs, outputs = (
-        [
-            with_fields(schema.TensorMapT(), name=name, tensorIndex=index_of(ends[name]))
-            for name in sorted(ends)
-        ]
-        for ends in (program.inputs, program.outputs)
-    )
-    operators = [
-        with_fields(
-            schema.OperatorT(),
-            opcodeIndex=codes.setdefault((node.op, node.version), len(codes)),
-            inputs=list(map(index_of, node.inputs)),
-            outputs=list(map(index_of, node.outputs)),
-            builtinOptionsType=getattr(schema.BuiltinOptions, type(node.options).__name__[:-1], 0),
-            builtinOptions=node.options,
-        )
-        for node in program.nodes()
-    ]
-    graph = with_fields(
-        schema.SubGraphT(),
-        name="main",
-        tensors=tensors,
-        operators=operators,
-        inputs=[end.tensorIndex for end in inputs],
-        outputs=[end.tensorIndex for end in outputs],
-    )
+def to_tflite(programs: Program | Mapping[str, Program], metadata: Mapping[str, str]) -> bytes:
+    """With a signature for each program. Ends have their names as tensors too, in alphabetical order."""
+    named, file = {SIGNATURE: programs} if isinstance(programs, Program) else programs, _File()
+    graphs = [file.graph(key, program) for key, program in named.items()]
     model = with_fields(
         schema.ModelT(),
         version=_SCHEMA_VERSION,
-        operatorCodes=[_operator_code(*code) for code in codes],
-        subgraphs=[graph],
-        buffers=buffers,
+        operatorCodes=[_operator_code(*code) for code in file.codes],
+        subgraphs=graphs,
         metadata=[
-            with_fields(schema.MetadataT(), name=name, buffer=add_buffer(text.encode()))
+            with_fields(schema.MetadataT(), name=name, buffer=file.buffer(text.encode()))
             for name, text in metadata.items()
         ],
-        signatureDefs=[
-            with_fields(schema.SignatureDefT(), signatureKey=SIGNATURE, inputs=inputs, outputs=outputs)
+        buffers=[
+            with_fields(schema.BufferT(), data=np.frombuffer(each, np.uint8) if each else None)
+            for each in file.buffers
         ],
+        signatureDefs=file.signatures,
     )
-    builder = flatbuffers.Builder()
+    builder = _SharingBuilder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
+
+
+class _SharingBuilder(flatbuffers.Builder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._vectors: dict[Hashable, int] = {}
+
+    def CreateNumpyVector(self, x: np.ndarray) -> int:
+        key = x.dtype, x.tobytes()
+        if key not in self._vectors:
+            if x.dtype == np.uint8:
+                self.Prep(_ALIGNMENT, len(x))
+            self._vectors[key] = super().CreateNumpyVector(x)
+        return self._vectors[key]
+
+
+class _File:
+    def __init__(self) -> None:
+        self.buffers = {b"": 0}
+        self.codes: dict[tuple[str, int], int] = {}
+        self.signatures: list[schema.SignatureDefT] = []
+        self._tables: dict[tuple, Any] = {}
+
+    def buffer(self, content: bytes) -> int:
+        return self.buffers.setdefault(content, len(self.buffers))
+
+    def graph(self, key: str, program: Program) -> schema.SubGraphT:
+        names = {value: name for name, value in (program.inputs | program.outputs).items()}
+        tensors: list[schema.TensorT] = []
+        indices: dict[Hashable, int] = {}
+
+        def index_of(value: Value | None) -> int:
+            if value is None:
+                return -1
+            index = indices.setdefault(value.identity(), len(indices))
+            if index == len(tensors):
+                tensors.append(self._tensor(value, names.get(value)))
+            return index
+
+        inputs, outputs = (
+            [
+                with_fields(schema.TensorMapT(), name=end, tensorIndex=index_of(ends[end]))
+                for end in sorted(ends)
+            ]
+            for ends in (program.inputs, program.outputs)
+        )
+        signature = with_fields(schema.SignatureDefT(), signatureKey=key, inputs=inputs, outputs=outputs)
+        self.signatures.append(with_fields(signature, subgraphIndex=len(self.signatures)))
+        operators = [
+            with_fields(
+                schema.OperatorT(),
+                opcodeIndex=self.codes.setdefault((node.op, node.version), len(self.codes)),
+                inputs=np.array([*map(index_of, node.inputs)], np.int32),
+                outputs=np.array([*map(index_of, node.outputs)], np.int32),
+                builtinOptionsType=getattr(schema.BuiltinOptions, type(node.options).__name__[:-1], 0),
+                builtinOptions=self._shared(node.options),
+            )
+            for node in program.nodes()
+        ]
+        return with_fields(
+            schema.SubGraphT(),
+            name=key,
+            tensors=tensors,
+            operators=operators,
+            inputs=[end.tensorIndex for end in inputs],
+            outputs=[end.tensorIndex for end in outputs],
+        )
+
+    def _tensor(self, value: Value, name: str | None) -> schema.TensorT:
+        tensor = with_fields(
+            schema.TensorT(),
+            name=name,
+            shape=np.array(value.shape, np.int32),
+            hasRank=True,
+            type=TYPE_CODES[value.dtype],
+            buffer=0 if value.data is None else self.buffer(value.data.tobytes()),
+            quantization=self._shared(value.quantization),
+        )
+        return self._shared(tensor)
+
+    def _shared(self, table: Any) -> Any:
+        """The first table with these contents, which is packed only once."""
+        if table is None:
+            return None
+        fields = vars(table).values()
+        key = type(table), *(each.tobytes() if isinstance(each, np.ndarray) else each for each in fields)
+        if key not in self._tables:
+            self._tables[key] = own = with_fields(type(table)(), **vars(table))
+            own.Pack = cache(own.Pack)
+        return self._tables[key]
 
 
 def _operator_code(op: str, version: int) -> schema.OperatorCodeT:

@@ -1,24 +1,34 @@
+import json
+import shutil
+
+import numpy as np
 import pytest
 
+from benchmarks.phones import npm_install
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.runtime.manifest import read_checked
+from export.mobile.target import Sensor, export
 
 
 @pytest.fixture(scope="session")
-def exported(tmp_path_factory):
-    """The shipped bundle for phones. `test_export.py` shows that the shipped weights give that bundle."""
-    pytest.importorskip("onnx")
-    pytest.importorskip("onnxruntime")
-    from export.mobile.packaging import write_mobile
-
+def band(tmp_path_factory):
+    """An export with every output, at a rate whose seconds differ in length."""
     folder = tmp_path_factory.mktemp("mobile") / "my app"
-    write_mobile(Bundle.load(), folder)
+    export(Bundle.load(), Sensor(37.5, ("acc_x", "acc_y", "acc_z", "red", "ir", "green"), "maxim"), folder)
     return folder
 
 
 @pytest.fixture(scope="session")
-def players(exported):
-    from export.mobile.players import litert_player
+def golden(band):
+    saved = json.loads((band / "golden.json").read_text())
+    return saved | {"samples": np.array(saved["samples"], float)}
 
-    manifest, files = read_checked(exported)
-    return [litert_player(files[f"{name}.tflite"]) for name in manifest["models"]]
+
+@pytest.fixture(scope="session")
+def camera(tmp_path_factory):
+    """The default export, after `npm install`."""
+    if not shutil.which("npm"):
+        pytest.skip("needs Node and npm")
+    folder = tmp_path_factory.mktemp("camera")
+    export(Bundle.load(), Sensor(), folder)
+    npm_install(folder)
+    return folder
