@@ -14,6 +14,8 @@ from edge_ppg.calibration.reference import each_second
 from edge_ppg.calibration.sessions import Session, Sessions
 from edge_ppg.errors import InputError
 from edge_ppg.fields import OPTIONAL_OUTPUTS
+from edge_ppg.hindsight.review import review
+from edge_ppg.hindsight.tape import Tape
 from edge_ppg.io.bands.calibrations import calibration_for
 from edge_ppg.io.monitor_options import MonitorOptions
 from edge_ppg.io.stream import push_by_second
@@ -38,7 +40,7 @@ class Pair:
     """The monitor's, by field and by the second. NaN where withheld."""
     withheld: dict[str, Counter[Reason]]
     intervals_s: np.ndarray
-    """The monitor's, in the form of the reference's."""
+    """The trusted ones of the beat table, in the form of the reference's."""
 
     @property
     def reference_bpm(self) -> np.ndarray:
@@ -111,10 +113,10 @@ def _monitor(
     options = replace(monitoring, calibration=calibration, without=without)
     monitor = options.new_monitor(session.rate_hz, session.channels)
     values = np.full((session.duration_s + 1, len(_FIELDS)), np.nan)
-    withheld, beats_s = {name: Counter[Reason]() for name in _FIELDS}, []
+    withheld, tape = {name: Counter[Reason]() for name in _FIELDS}, Tape()
     for second, reading in enumerate(push_by_second(monitor, session.samples)):
         values[second] = [getattr(reading, name) for name in _FIELDS]
-        beats_s += reading.beats_s
+        tape.add(monitor, reading)
         for name in reading.withheld.keys() & withheld.keys():
             withheld[name][reading.withheld[name]] += 1
-    return dict(zip(_FIELDS, values[:-1].T, strict=True)), withheld, intervals.between(np.array(beats_s))
+    return dict(zip(_FIELDS, values[:-1].T, strict=True)), withheld, review(tape).intervals_s
