@@ -21,3 +21,5 @@ class SampleSource:
     """A reference oximeter's SpO2 and pulse at a time in the latest block, if the file has them."""
     facts: Mapping[str, str] = field(default_factory=dict)
     """What was read from where, for a person: by channel, and by topics such as "Clock" and "Rate"."""
+    start_local: datetime | None = None
+    """In place of `start_utc`, where the stamps have a date and name no zone."""

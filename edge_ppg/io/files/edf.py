@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -24,6 +25,8 @@ MAX_RECORD_BYTES = 4_000_000
 LOST_NOTE = "digital minimum = lost sample"
 UTC_NOTE = "edge-ppg UTC"
 _HEADER_BYTES = 256  # For the file, and again for each signal.
+_ANNOTATIONS = "DF Annotations"
+_ANNOTATION = re.compile(rb"(?:^|\0)([+-]\d{1,12}(?:\.\d*)?)(?:\x15(\d{1,12}(?:\.\d*)?))?\x14([^\0]*)")
 _SAMPLE_BYTES = {b"0": 2, b"\xff": 3}
 _FIELD_BYTES = {
     "label": 16,
@@ -86,6 +89,25 @@ def read_edf(path: Place, rate_hz: float | None, requested: Mapping[str, str]) -
     return [replace(track, start_utc=start_utc, origin_s=origin_s) for track in tracks]
 
 
+def edf_annotations(path: Place) -> list[tuple[float, float, str]]:
+    """Each one's seconds from the first sample, its length or else 0, and its text."""
+    file = Bytes(path)
+    header = _read_header(file)
+    spans = [signal.span for signal in header.signals if signal.column.label.endswith(_ANNOTATIONS)]
+    notes: list[tuple[bytes, bytes, bytes]] = []
+    with file.open() as stream:
+        stream.read(_HEADER_BYTES * (1 + len(header.signals)))
+        while spans and len(record := stream.read(header.record_bytes)) == header.record_bytes:
+            found = (note for span in spans for note in _ANNOTATION.findall(record[span]))
+            notes += (note for note in found if not notes or note[-1].strip(b"\x14"))
+    # The first has no text, and tells when the samples start.
+    return [
+        (round(float(onset) - float(notes[0][0]), 6), float(length or 0), text.decode(errors="replace"))
+        for onset, length, texts in notes
+        for text in filter(None, texts.split(b"\x14"))
+    ]
+
+
 def _exact_start(file: Bytes, header: _Header) -> datetime | None:
     if not (header.start_utc and header.onsets):
         return None
@@ -140,7 +162,7 @@ def _parse_header(main: bytes, rest: bytes) -> _Header:
     if not signals:
         raise ValueError(count)
 
-    notes = [signal.span for signal in signals if signal.column.label.endswith("DF Annotations")]
+    notes = [signal.span for signal in signals if signal.column.label.endswith(_ANNOTATIONS)]
     is_utc = bool(notes) and UTC_NOTE.encode() in main[88:168]
     onsets = notes[0] if main[195:197] == b"+D" or is_utc else None
     start_utc = _start_utc(main[168:184].decode()) if is_utc else None

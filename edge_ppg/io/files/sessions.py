@@ -22,8 +22,11 @@ _NOT_SIGNAL = re.compile(
 )
 _OWN_HEADERS = (
     *("file,band,start_utc,", "time_s,time_utc,heart_rate_bpm,", "time_s,heart_rate_bpm,", "time_s,e0,"),
-    *('{"time_s":', '{"file":'),
+    *("participant,condition,start_s,end_s,heart_rate_bpm,", "time_s,interval_ms,kind,"),
+    *('{"time_s":', '{"file":', '{"participant":'),
 )
+EVENTS = re.compile(r"^events?\.(csv|xlsx)(\.gz)?$", re.IGNORECASE)
+EMPATICA_TAGS = re.compile(r"^tags.*\.csv(\.gz)?$", re.IGNORECASE)
 # Empatica, Polar, Galaxy and Siemens exports have a file for each sensor, named alike.
 _SENSOR = re.compile(
     r"(?P<pulse>bvp|ppg|(?<![a-z])(?:pleth|pulse?)(?![a-z]))"
@@ -33,7 +36,6 @@ _SENSOR = re.compile(
 )
 _STAMP = re.compile(r"(20\d\d-?\d\d-?\d\d)[ _t-]?(\d\d)[-_.]?(\d\d)[-_.]?(\d\d)")
 _MOST_STAMP_OFFSET_S = 120  # Polar Sensor Logger names each file after the second in which it was opened
-_EMPATICA_NOTES = re.compile(r"info\.txt|tags.*\.csv")
 _EMOTIBIT_PART = re.compile(r"(.+)_([a-z][a-z0-9%]|timesyncs|timesyncmap)\.csv")
 _READ_ALONE = (".csv", ".tsv", ".txt", ".edf", ".bdf", ".hea", ".sqlite")
 _MOST_HEADER_LINES = 20_000
@@ -87,6 +89,23 @@ class _Sessions:
     def is_companion(self, path: Place) -> bool:
         owners = {"acceleration": ("pulse", None), "other": ("pulse",)}.get(_Name.of(path).sensor or "", ())
         return self.beside(path, *owners) is not None
+
+
+def is_named_for_sensor(path: Place) -> bool:
+    """Whether its name says that it holds a pulse, and not whose."""
+    name = _Name.of(path)
+    return name.sensor == "pulse" and not name.session
+
+
+def of_other_sensors(files: Sequence[File]) -> list[File]:
+    """Those that are named like a pulse's file in any folder, but for another sensor: E4/ACC by Watch/PPG."""
+    names = list(map(_Name.of, files))
+    sessions = {name.session for name in names if name.sensor == "pulse"}
+    return [
+        file
+        for file, name in zip(files, names, strict=True)
+        if name.sensor in ("acceleration", "other") and name.session in sessions
+    ]
 
 
 def acceleration_file(path: Place) -> Place | None:
@@ -150,7 +169,8 @@ def recordings_among(files: Sequence[File]) -> list[File]:
         if not (
             file.name in parts
             or _NOT_SIGNAL.fullmatch(_plain(file))
-            or ("bvp.csv" in by_name and _EMPATICA_NOTES.fullmatch(_plain(file)))
+            or ("bvp.csv" in by_name and (_plain(file) == "info.txt" or EMPATICA_TAGS.match(file.name)))
+            or EVENTS.match(file.name)
             or sessions.is_companion(file)
             or is_own_output(file)
         )

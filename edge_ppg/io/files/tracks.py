@@ -13,6 +13,7 @@ from edge_ppg.channels import ACCELERATION_CHANNELS, CHANNELS, MAX_RATE_HZ, MIN_
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks
 from edge_ppg.io.files.columns import REFERENCES
+from edge_ppg.io.files.dates import unix_utc
 from edge_ppg.io.source import SampleSource
 
 log = logging.getLogger(__name__)
@@ -92,6 +93,8 @@ def merge_tracks(tracks: Sequence[Track]) -> SampleSource:
         blocks = _noting_lost_axes(blocks, len(channels) - 1)
     facts = {topic: text for track in reversed(tracks) for topic, text in track.facts.items()}
     source = SampleSource(rate_hz, channels, blocks, lead.start_utc, lead.fraction_read, facts=facts)
+    if not lead.start_utc and (on_the_wall := unix_utc(lead.origin_s or 0)):
+        source = replace(source, start_local=on_the_wall.replace(tzinfo=None))
     return _with_reference(source) if len(order) > len(channels) else source
 
 
