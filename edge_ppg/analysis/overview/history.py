@@ -6,10 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 
+from edge_ppg.errors import InputError
 from edge_ppg.fields import QUANTITIES
+from edge_ppg.hindsight.table import BeatTable
+from edge_ppg.hindsight.tape import Tape
 from edge_ppg.io.bands.devices import REFERENCE_FIELDS
 from edge_ppg.io.bands.readings import BandReading
 from edge_ppg.monitor import Monitor
@@ -62,9 +66,10 @@ def percentile_of(values: np.ndarray, percent: float) -> float:
 
 
 class History:
-    """Index 0 is the reading at `time_s` 1."""
+    """Index 0 is the reading at `time_s` 1. `with_tape` keeps the pulse wave too, which `beats` needs."""
 
-    def __init__(self, band: str, monitor: Monitor) -> None:
+    def __init__(self, band: str, monitor: Monitor, *, with_tape: bool = False) -> None:
+        self.tape, self._is_taping = Tape(), with_tape
         self.band = band
         self.rate_hz = monitor.rate_hz
         self.channels = tuple(monitor.channels)
@@ -78,6 +83,8 @@ class History:
 
     def add(self, taken: BandReading) -> None:
         reading = taken.reading
+        if self._is_taping:
+            self.tape.add(taken.monitor, reading)
         for quantity in QUANTITIES:
             name = quantity.field
             self._append(name, getattr(reading, name), reading.withheld.get(name))
@@ -95,6 +102,22 @@ class History:
     def start_utc(self) -> datetime | None:
         """By the clock as it stood at the end, which on a Pi is the likeliest to be right."""
         return self._end_utc and self._end_utc - timedelta(seconds=self.duration_s)
+
+    @cached_property
+    def beats(self) -> BeatTable:
+        """With hindsight, once the last reading is in."""
+        from edge_ppg.hindsight.review import review  # scipy takes longer to import than a short file to read
+
+        return review(self.tape)
+
+    def span_s(self, start_s: float | None = None, end_s: float | None = None) -> tuple[float, float]:
+        """The part of a span that lies within the recording. None is its start or its end."""
+        start_s, end_s = start_s or 0, self.duration_s if end_s is None else end_s
+        if not max(start_s, 0) < min(end_s, self.duration_s):
+            raise InputError(
+                f"the span from {start_s:g} to {end_s:g} s holds none of the recording's {self.duration_s} s"
+            )
+        return max(start_s, 0), min(end_s, self.duration_s)
 
     def biomarkers(self) -> dict[str, Series]:
         """By name, for each that was ever scored."""
@@ -120,11 +143,13 @@ class History:
         self._codes[name].append(_CODES[reason])
 
 
-def gather(readings: Iterable[BandReading], band_name: Callable[[int], str]) -> dict[int, History]:
+def gather(
+    readings: Iterable[BandReading], band_name: Callable[[int], str], *, with_tape: bool = False
+) -> dict[int, History]:
     """A history for each band, by its device number and in that order."""
     histories: dict[int, History] = {}
     for taken in readings:
         if taken.device not in histories:
-            histories[taken.device] = History(band_name(taken.device), taken.monitor)
+            histories[taken.device] = History(band_name(taken.device), taken.monitor, with_tape=with_tape)
         histories[taken.device].add(taken)
     return dict(sorted(histories.items()))

@@ -44,37 +44,51 @@ def trend_chart(trend: Trend, timeline: Timeline, start_s: int = 0, stop_s: int 
     axis = Axis(np.r_[series.values, reference], trend.least_span, trend.limits, trend.guide)
     column_s = math.ceil(len(series.values) / MOST_COLUMNS)
     width = len(series.values) / column_s
-    times_s = timeline.round_times(start_s, stop_s, _MOST_TIME_LABELS)
-    places = [(time_s - start_s) / (stop_s - start_s) for time_s in times_s]
-
-    rules = [f"M0 {axis.y(tick):.0f}H{width:g}" for tick in axis.ticks]
-    rules += [f"M{place * width:.1f} 0V{HEIGHT}" for place in places]
     spans = (np.clip(np.reshape(trend.marks_s, (-1, 2)), start_s, stop_s) - start_s) / column_s
     marks = [f"M{first:.1f} {HEIGHT}H{last:.1f}" for first, last in spans if last > first]
+    shading = _shading(_in_columns(series.codes, column_s))
     drawing = [
-        _shading(_in_columns(series.codes, column_s)),
-        path("rule", rules),
         None if trend.guide is None else path("guide", [f"M0 {axis.y(trend.guide):.0f}H{width:g}"]),
-        _curve(axis.y(_in_columns(reference, column_s)), "reference"),
-        _curve(axis.y(_in_columns(series.values, column_s)), trend.style),
+        curve(axis.y(_in_columns(reference, column_s)), "reference"),
+        curve(axis.y(_in_columns(series.values, column_s)), trend.style),
         path("marks", marks),
     ]
-    plot = tag(
-        "div.plot",
-        stretchy_svg(width, f"{trend.title} over time", drawing),
-        (tag("span.y", f"{tick:g}", style=f"top:{100 * axis.y(tick) / HEIGHT:.1f}%") for tick in axis.ticks),
-        (
-            tag("time", timeline.label(time_s), style=f"left:{100 * place:.2f}%")
-            for time_s, place in zip(times_s, places, strict=True)
-        ),
-    )
+    labels = time_labels(timeline, start_s, stop_s)
+    chart = plot(width, f"{trend.title} over time", axis, labels, drawing, below=shading)
     keys = [
         key("reference", trend.reference_name) if np.isfinite(reference).any() else None,
         key("marks", "desaturation") if marks else None,
         (key(f"why.{reason}", reason_name(reason)) for reason, _ in series.withheld_s.most_common()),
     ]
     caption = tag("figcaption", tag("b", trend.title, " ", tag("small", trend.unit)), keys)
-    return tag("figure.trend", caption, plot)
+    return tag("figure.trend", caption, chart)
+
+
+def time_labels(timeline: Timeline, start_s: int, stop_s: int) -> list[tuple[float, str]]:
+    times_s = timeline.round_times(start_s, stop_s, _MOST_TIME_LABELS)
+    return [((time_s - start_s) / (stop_s - start_s), timeline.label(time_s)) for time_s in times_s]
+
+
+def plot(
+    width: float,
+    description: str,
+    axis: "Axis",
+    labels: Sequence[tuple[float, str]],
+    drawing: Content,
+    *,
+    below: Content = None,
+    above: Content = None,
+) -> Html:
+    """A ruled frame. Each label has its place from 0 to 1. `below` is under the rules; `above` is HTML."""
+    rules = [f"M0 {axis.y(tick):.0f}H{width:g}" for tick in axis.ticks]
+    rules += [f"M{place * width:.1f} 0V{HEIGHT}" for place, _ in labels]
+    return tag(
+        "div.plot",
+        stretchy_svg(width, description, [below, path("rule", rules), drawing]),
+        (tag("span.y", f"{tick:g}", style=f"top:{100 * axis.y(tick) / HEIGHT:.1f}%") for tick in axis.ticks),
+        (tag("time", label, style=f"left:{100 * place:.2f}%") for place, label in labels),
+        above,
+    )
 
 
 def stretchy_svg(width: float, description: str, drawing: Content) -> Html:
@@ -90,7 +104,7 @@ def key(classes: str, *label: Content) -> Html:
     return tag("span.key", tag(f"i.{classes}"), label)
 
 
-def reason_name(reason: Reason) -> str:
+def reason_name(reason: str) -> str:
     return reason.replace("_", " ")
 
 
@@ -123,7 +137,8 @@ def _in_columns(values: np.ndarray, column_s: int) -> np.ndarray:
     return np.pad(values, (0, -len(values) % column_s), "edge").reshape(-1, column_s)
 
 
-def _curve(heights: np.ndarray, style: str) -> list[Html | None]:
+def curve(heights: np.ndarray, style: str) -> list[Html | None]:
+    """From a row for each column: their medians as a line, and their ranges filled."""
     ranges, lines = [], []
     for start, stop in runs_of(np.isfinite(heights).any(axis=1)):
         ordered = np.sort(heights[start:stop], axis=1)  # NaN goes last

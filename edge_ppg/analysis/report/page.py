@@ -1,13 +1,14 @@
 """Puts a report together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import metadata, resources
 
 from edge_ppg.analysis.overview.history import History, gather
 from edge_ppg.analysis.report.markup import Content, Html, tag
 from edge_ppg.analysis.report.sections import BandReport
 from edge_ppg.analysis.report.waveforms import Traces
+from edge_ppg.analysis.study.events import Condition
 from edge_ppg.io.bands.readings import BandReading
 from edge_ppg.reading import Reading
 from edge_ppg.recordings.replay import Replay
@@ -32,13 +33,20 @@ class Report:
                 on_reading(taken.reading)
                 yield taken
 
-        self.histories = gather(readings(), replay.band_name)
+        self.histories = gather(readings(), replay.band_name, with_tape=True)
         self._reference_name = replay.reference_name()
 
-    def html(self, title: str, notices: Sequence[str] = (), bundle_name: str | None = None) -> str:
+    def html(
+        self,
+        title: str,
+        notices: Sequence[str] = (),
+        bundle_name: str | None = None,
+        conditions: Mapping[int, Sequence[Condition]] = {},
+    ) -> str:
+        """`conditions` are by device, as `histories` are."""
         models = f"the models in {printable(bundle_name)}" if bundle_name else "its own models"
         bands = (
-            BandReport(history, self._traces[device], self._reference_name).html()
+            BandReport(history, self._traces[device], self._reference_name, conditions.get(device, ())).html()
             for device, history in self.histories.items()
         )
         footer = [

@@ -1,6 +1,6 @@
 """The parts of one band's report, from top to bottom."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,10 +10,12 @@ from edge_ppg.analysis.overview.history import History, Series
 from edge_ppg.analysis.overview.oxygen import DEPTHS_PCT, LOW_PCT, Oxygen
 from edge_ppg.analysis.report.cards import BY_FIELD, headline_cards, named, spo2_digits
 from edge_ppg.analysis.report.charts import MOST_COLUMNS, Trend, key, reason_name, trend_chart
+from edge_ppg.analysis.report.intervals import condition_parts, interval_parts
 from edge_ppg.analysis.report.markup import Content, Html, table, tag
 from edge_ppg.analysis.report.times import Timeline, share, span
 from edge_ppg.analysis.report.trends import trends_of
 from edge_ppg.analysis.report.waveforms import Traces, sample_waveforms
+from edge_ppg.analysis.study.events import Condition
 from edge_ppg.outlets.summary import why_none
 from edge_ppg.reading import Reason
 from edge_ppg.wording import biomarker_score
@@ -42,7 +44,10 @@ _BAND_LIMITS = (
 class BandReport:
     """Where the band has too little SpO2 and a reference oximeter has enough, its figures are given."""
 
-    def __init__(self, history: History, traces: Traces, reference_name: str = "") -> None:
+    def __init__(
+        self, history: History, traces: Traces, reference_name: str = "", conditions: Sequence[Condition] = ()
+    ) -> None:
+        self._conditions = conditions
         self._history = history
         self._traces = traces
         reference_name = reference_name or "the reference device"
@@ -59,9 +64,11 @@ class BandReport:
         history = self._history
         signal = f"{', '.join(history.channels)} at {history.rate_hz:.4g} Hz"
         sections = {
+            "Conditions": condition_parts(history, self._conditions, self._timeline),
             "Trends": self._main_trends(),
             named("Desaturations", self._oxygen): self._desaturations(),
             "Heart-rate variability": self._variability(),
+            "Beat-to-beat intervals": interval_parts(history, self._conditions, self._timeline),
             "Biomarker scores": self._biomarkers(),
             "Through the recording": self._periods(),
         }

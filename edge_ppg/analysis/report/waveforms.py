@@ -80,7 +80,7 @@ def _candidates(history: History, oxygen: Oxygen, traces: Traces) -> Iterator[_P
     has_clear = heart.has_enough and bool(np.isfinite(clear_bpm).any())
     if has_clear:
         oddness = np.abs(clear_bpm / np.nanmedian(heart.values) - 1)
-        yield _Piece("Typical", int(np.nanargmin(3 * oddness - clarity - history["quality"].values)))
+        yield _Piece("Typical", int(np.nanargmin(3 * (oddness - clarity) - history["quality"].values)))
     reasons = [reason for reason, _ in heart.withheld_s.most_common() if reason not in _NOTHING_TO_SEE]
     for reason in reasons[:2] if has_clear else reasons:
         start, stop = max(runs_of(heart.is_withheld_for(reason)), key=lambda run: run[1] - run[0])

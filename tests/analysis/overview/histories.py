@@ -8,6 +8,7 @@ from edge_ppg.analysis.overview.history import gather
 from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.calibration.stored import PUBLISHED, Calibration
 from edge_ppg.io.bands.readings import BandReading
+from edge_ppg.monitor import Monitor
 from edge_ppg.reading import Reading, Reason
 from edge_ppg.recordings.replay import Replay
 from tests.calibration.shown import shown_pct
@@ -27,6 +28,7 @@ def replay_of(spo2_pct, calibration=PUBLISHED["maxim"], fields=lambda time_s: {}
     monitor = SimpleNamespace(
         rate_hz=100.0, channels=("red", "ir"), calibration=calibration, pulse_trace=lambda: np.zeros(200)
     )
+    monitor.host = Monitor(100, monitor.channels).host
 
     def reading(time_s, ratio):
         shown = Reason.UNCALIBRATED if not calibration else shown_pct(calibration, ratio)
