@@ -4,6 +4,7 @@ import { Monitor } from "edge-ppg";
 
 const RATE_HZ = 30;
 const SHOWN_S = 6;
+const LONGEST_STALL_MS = 3000;
 const COVER = "Cover the back camera and its light with a fingertip. Rest it there without pressing.";
 const ADVICE = {
   warming_up: "Keep still. The heart rate takes about ten seconds.",
@@ -19,7 +20,7 @@ const CAMERA_FAULTS = {
 
 const [video, canvas, button, advice] = ["video", "canvas", "button", "#advice"].map((s) => document.querySelector(s));
 const pixels = new OffscreenCanvas(80, 60).getContext("2d", { willReadFrequently: true });
-let monitor, startS, frameRequest;
+let monitor, startS, frameRequest, stallTimer;
 let [trace, beatsS] = [[], []];
 
 function show(text, reading) {
@@ -34,6 +35,7 @@ function adviceFor({ withheld }) {
 }
 
 function startAfresh(text) {
+  clearTimeout(stallTimer);
   monitor.reset().then(() => show(text)); // after any reading that is on its way
   [startS, trace, beatsS] = [undefined, [], []];
   draw();
@@ -64,13 +66,15 @@ function draw() {
 async function onFrame(nowMs, frame) {
   frameRequest = video.requestVideoFrameCallback(onFrame);
   const [red, green, blue] = meanColour();
-  const stampS = (frame.captureTime ?? nowMs) / 1000;
+  const stampS = frame.captureTime / 1000 || frame.mediaTime || nowMs / 1000; // the nearest to its exposure
   const pauseS = stampS - startS - trace.at(-1)?.[0];
-  // Through a finger, light is red.
-  if (red < 30 || red < 2 * Math.max(green, blue) || pauseS > SHOWN_S) return startAfresh(COVER);
-  if (pauseS <= 1e-6) return;
+  const isFinger = red > Math.max(30, 1.5 * green, 2 * blue); // light that has passed through one is red
+  if (!isFinger || pauseS < -1e-6) return startAfresh(COVER);
+  if (pauseS < 1e-6) return; // the same frame again
+  clearTimeout(stallTimer);
+  stallTimer = setTimeout(startAfresh, LONGEST_STALL_MS, "The camera has stalled. Press Stop, then Start.");
   startS ??= stampS;
-  const level = red + green; // under a bright light, red saturates and only green moves
+  const level = red + green / 8; // red is the clearer, but under a bright light it saturates and only green moves
   trace = [...trace.filter(([timeS]) => timeS > stampS - startS - SHOWN_S), [stampS - startS, level]];
   draw();
   for (const reading of await monitor.push([level], [stampS])) {
@@ -109,8 +113,7 @@ function stop(text = `Press Start. ${COVER}`) {
 try {
   monitor = await Monitor.load(RATE_HZ, ["ppg"], { wasm: "node_modules/@litertjs/core/wasm/" });
   button.onclick = () => (video.srcObject ? stop() : start());
-  // A hidden page gets no frames, and its last numbers would pass for new ones.
-  document.onvisibilitychange = () => document.hidden && stop();
+  document.onvisibilitychange = () => document.hidden && stop(); // or the light would stay on
   button.disabled = false;
   stop();
 } catch (error) {

@@ -35,7 +35,7 @@ def room(tmp_path_factory):
 
 
 def test_a_fingertip_gives_the_straps_rate_and_a_room_gives_none(driver, camera, room, data_dir, tmp_path):
-    subject = data_dir / "open/welltory/data/subject_02"
+    subject = data_dir / "open/welltory/data/subject_13"
     finger = write_video(tmp_path / "finger.y4m", fingertip(subject)[: 40 * RATE_HZ])
     with camera_page(driver, camera, room) as in_room, camera_page(driver, camera, finger) as page:
         shown = [each for each in readings_until(page, 20) if each["heart_rate_bpm"]]
@@ -43,7 +43,8 @@ def test_a_fingertip_gives_the_straps_rate_and_a_room_gives_none(driver, camera,
         assert (
             np.mean([abs(each["heart_rate_bpm"] - strap_bpm(subject, each["time_s"])) for each in shown]) <= 2
         )
-        page.get_by_role("button", name="Stop").click()
+        page.evaluate("document.querySelector('video').pause()")
+        expect(page.get_by_role("status")).to_contain_text("stalled", timeout=30_000)
         expect(page.locator("#heart_rate_bpm")).to_have_text("\N{EN DASH}")
 
         assert in_room.evaluate("document.querySelector('video').currentTime") > 10
