@@ -53,15 +53,16 @@ def export(bundle: Bundle, sensor: Sensor, out: Path) -> Exported:
     readings = monitor.push(samples)
     programs, manifest = _build(bundle, monitor, readings[0])
 
+    label = {"edge_ppg": json.dumps({key: manifest[key] for key in ("rate_hz", "channels")})}
     files, runtimes = {}, {"LiteRT": in_litert}
     if find_spec("onnx") and find_spec("onnxruntime"):
         from export.tracing.to_onnx import to_onnx
 
-        files = {ONNX_FILE.format(name): to_onnx(program, name, {}) for name, program in programs.items()}
+        files = {ONNX_FILE.format(name): to_onnx(program, name, label) for name, program in programs.items()}
         runtimes["ONNX Runtime"] = in_onnx
     for program in programs.values():
         fold_constants(program)
-    files[MODEL_FILE] = to_tflite(programs, {})
+    files[MODEL_FILE] = to_tflite(programs, label)
 
     expected = [reading.to_dict() for reading in readings]
     notes = [f"{MODEL_FILE}, {len(files[MODEL_FILE]) / 1000:.0f} kB, takes {_described(sensor)}."]

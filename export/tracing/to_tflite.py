@@ -1,5 +1,7 @@
 """Writes programs as a TFLite file, in which whatever repeats is stored once."""
 
+import math
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any
@@ -8,13 +10,14 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from export.tracing.nodes import Value, with_fields
+from export.tracing.nodes import INDEX, Node, Value, constant, with_fields
 from export.tracing.program import TYPE_CODES, Program
 
 SIGNATURE = "serving_default"
 
 _SCHEMA_VERSION = 3
 _ALIGNMENT = 16  # that the schema asks of a buffer
+_IN_PLACE = ("ADD", "SUB", "MUL", "DIV", "SOFTMAX")  # LiteRT's own kernels may write these over an input
 
 
 def to_tflite(programs: Program | Mapping[str, Program], metadata: Mapping[str, str]) -> bytes:
@@ -66,6 +69,7 @@ class _File:
         return self.buffers.setdefault(content, len(self.buffers))
 
     def graph(self, key: str, program: Program) -> schema.SubGraphT:
+        _protect_shared_values(program)
         names = {value: name for name, value in (program.inputs | program.outputs).items()}
         tensors: list[schema.TensorT] = []
         indices: dict[Hashable, int] = {}
@@ -129,6 +133,33 @@ class _File:
             self._tables[key] = own = with_fields(type(table)(), **vars(table))
             own.Pack = cache(own.Pack)
         return self._tables[key]
+
+
+def _protect_shared_values(program: Program) -> None:
+    """Copies a reshaped value for an op that could otherwise overwrite it while others still need it.
+
+    Without XNNPACK, LiteRT lets a chain of in-place ops and reshapes share one buffer, and counts the readers
+    of only its first and last tensors.
+    """
+    nodes = program.nodes()
+    readers = Counter(value for node in nodes for value in node.inputs)
+
+    def is_needed_later(value: Value | None) -> bool:
+        if value is None or value.node is None:
+            return False
+        if readers[value] > 1:
+            return value.node.op in ("RESHAPE", *_IN_PLACE)
+        return value.node.op == "RESHAPE" and is_needed_later(value.node.inputs[0])
+
+    for node in (node for node in nodes if node.op in _IN_PLACE):
+        node.inputs = inputs = list(node.inputs)
+        for index, value in enumerate(inputs):
+            fits = value and 1 < math.prod(value.shape) == math.prod(node.outputs[0].shape)
+            if value and fits and readers[value] == 1 and is_needed_later(value):
+                rank = len(value.shape)
+                bounds = [constant(row, INDEX) for row in ([0] * rank, value.shape, [1] * rank)]
+                inputs[index] = copy = Value(value.shape, value.dtype, quantization=value.quantization)
+                Node("STRIDED_SLICE", [value, *bounds], [copy], schema.StridedSliceOptionsT())
 
 
 def _operator_code(op: str, version: int) -> schema.OperatorCodeT:

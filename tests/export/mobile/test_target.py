@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from edge_ppg import Monitor
 from edge_ppg.errors import BundleError
 from edge_ppg.reading import ForecastBeat
 from edge_ppg.runtime.bundle import Bundle
+from edge_ppg.runtime.interpreter import open_interpreter
 from edge_ppg.runtime.manifest import read_checked
 from edge_ppg.simulation import Scenario, simulate
 from export.__main__ import main
 from export.gates import ExportError
-from export.mobile import target
+from export.mobile import player, target
 from export.mobile.agreement import agreement
 from export.mobile.player import MODEL_FILE, Player, in_litert, in_onnx
 from export.mobile.tables import fold_constants
@@ -69,6 +71,13 @@ def test_state_is_emptied_for_a_new_wearer(band, load):
     scenario = Scenario(150, 37.5, tuple(read_checked(band)[0]["channels"]), off_wrist_s=[(60, 75)])
     scenario = replace(scenario, heart_rate_bpm=[(60, 60), (75, 100)], breaths_per_min=[(60, 10), (75, 20)])
     assert least_share(band, simulate(scenario).samples, load, calibration="maxim") >= 0.95
+
+
+def test_readings_do_not_depend_on_xnnpack(band, golden, monkeypatch):
+    """iOS has it off by default, and LiteRT's own kernels work in place."""
+    monkeypatch.setattr(player, "open_interpreter", partial(open_interpreter, uses_xnnpack=False))
+    readings = Player(*read_checked(band)).readings(golden["samples"])
+    assert min(agreement(golden["readings"], readings).values()) >= golden["least_share"]
 
 
 @pytest.mark.parametrize("rate_hz", [20, 100, 1999.5])
