@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
-from edge_ppg.errors import BundleError, InputError, MissingExtraError
+from edge_ppg.analysis.folder.cluster import dask_client
+from edge_ppg.errors import BundleError
 from edge_ppg.io.files.messages import some_of
 from edge_ppg.io.files.sessions import acceleration_file
 from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S, SEGMENT_VERSION
@@ -32,8 +32,6 @@ from edge_ppg.training.biomarker.saved import fingerprint
 log = logging.getLogger(__name__)
 
 NO_CLEAN_PULSE = f"it has no {SEGMENT_S} s of clean pulse"
-
-_CONNECT_TIMEOUT_S = 15
 
 
 @dataclass(frozen=True)
@@ -140,21 +138,5 @@ def _backend(workers: Workers, cache: Path) -> Iterator[None]:
     if workers.scheduler is None:
         yield
         return
-    if not find_spec("distributed"):
-        raise MissingExtraError("--scheduler", "cluster")
-    from distributed import Client
-
-    try:
-        client = Client(workers.scheduler, timeout=_CONNECT_TIMEOUT_S)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {workers.scheduler}: {error}") from error
-    with client:
-        if not client.nthreads():
-            log.warning(f"waiting for a worker to join {workers.scheduler}")
-            client.wait_for_workers(1)
-        if blind := [worker for worker, sees in client.run(cache.is_dir).items() if not sees]:
-            raise InputError(
-                f"{some_of(blind)} cannot see {cache}; the cohort and cache must be on shared storage"
-            )
-        with parallel_config("dask"):
-            yield
+    with dask_client(workers.scheduler, cache), parallel_config("dask"):
+        yield
