@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ import numpy as np
 
 from edge_ppg.analysis.overview.history import gather
 from edge_ppg.analysis.overview.row import summary_row
+from edge_ppg.analysis.plot import plot_beats
 from edge_ppg.calibration.stored import CalibrationChoice
 from edge_ppg.channels import ACCELERATION_CHANNELS
 from edge_ppg.errors import InputError
 from edge_ppg.fields import QUANTITIES
+from edge_ppg.hindsight.table import BeatTable
 from edge_ppg.io.bands.readings import BandReading
 from edge_ppg.io.files.sessions import file_on_disk
 from edge_ppg.io.frames import is_frame, open_frame
@@ -38,11 +41,12 @@ _OPTIONS_AS_ARGUMENTS = {
 
 
 class Analysis(Sequence[Reading]):
-    """A reading for each second, which can also be had as columns or as one row of figures."""
+    """A reading for each second, which can also be had as columns, as beats or as figures."""
 
     def __init__(self, replay: Replay) -> None:
-        self._taken: list[BandReading] = list(replay.readings)
-        (self._history,) = gather(self._taken, replay.band_name).values()
+        first, second = tee(replay.readings)
+        (self._history,) = gather(first, replay.band_name, with_tape=True).values()
+        self._taken: list[BandReading] = list(second)
         self._readings = [taken.reading for taken in self._taken]
 
     def __len__(self) -> int:
@@ -58,6 +62,27 @@ class Analysis(Sequence[Reading]):
     def beats_s(self) -> np.ndarray:
         """Every beat's time. Beats are missing where the signal is bad, so not every step is an interval."""
         return np.array(self._history.beats_s)
+
+    @property
+    def beats(self) -> BeatTable:
+        """`beat_table` without pandas: call its `columns` or `records`."""
+        return self._history.beats
+
+    def beat_table(self) -> Any:
+        """A DataFrame of the beats found with hindsight: trusted interval, kind, timing error and shape."""
+        import pandas
+
+        return pandas.DataFrame(self.beats.columns())
+
+    def hrv(self, start_s: float | None = None, end_s: float | None = None) -> dict[str, Any]:
+        """From the normal-to-normal intervals of a span. `withheld` says why a figure is None."""
+        from edge_ppg.analysis.hrv.figures import variability_of  # scipy.signal is slow to import
+
+        return variability_of(self._history, start_s, end_s).figures()
+
+    def plot(self, start_s: float | None = None, end_s: float | None = None) -> Any:
+        """A matplotlib figure of a span: the pulse with its beats by kind, and the intervals below."""
+        return plot_beats(self._history, start_s, end_s)
 
     def columns(self) -> dict[str, Any]:
         """The fields of `Reading.to_dict`. Numbers come as arrays, with NaN where they are withheld."""

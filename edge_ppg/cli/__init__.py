@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from edge_ppg.cli.beats import beats
 from edge_ppg.cli.calibrate import calibrate
 from edge_ppg.cli.cohort import cohort
 from edge_ppg.cli.embed import embed
@@ -16,6 +17,7 @@ from edge_ppg.cli.recordings import convert, inspect
 from edge_ppg.cli.report import report
 from edge_ppg.cli.run import run
 from edge_ppg.cli.start import show_warnings
+from edge_ppg.cli.study import study
 from edge_ppg.cli.train import train
 from edge_ppg.cli.validate import validate
 from edge_ppg.cli.virtual_band import virtual_band
@@ -32,6 +34,8 @@ class _Commands(click.Group):
     commands=[
         run,
         report,
+        beats,
+        study,
         embed,
         scan,
         pair,

@@ -8,42 +8,33 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge_ppg.cli.band_options import LIVE_PREFIXES
 from edge_ppg.cli.exits import stoppable
-from edge_ppg.cli.file_options import acceleration_option, file_options
 from edge_ppg.cli.monitor_options import monitor_options
+from edge_ppg.cli.whole_recording import WholeRecording, events_option, recording_options
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
+    from edge_ppg.analysis.overview.history import History
+    from edge_ppg.analysis.study.conditions import Protocol
+    from edge_ppg.analysis.study.events import Condition
     from edge_ppg.io.monitor_options import MonitorOptions
-    from edge_ppg.recordings.replay import FileOptions, Replay
 
 log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.argument("source_name", metavar="FILE")
 @click.option(
     "--out", type=Path, metavar="PAGE", help="Where to write it. By default, FILE's name with .html."
 )
-@click.option("--seconds", type=click.IntRange(min=1), metavar="N", help="Stop after N seconds of signal.")
-@file_options
-@acceleration_option
-@click.option("--band", metavar="WHICH", help="Only the recorded band with this number, name or address.")
-@click.option("--profile", type=Path, metavar="FILE", help="Decode a recorded band anew with this profile.")
+@events_option
 @stoppable()
 @monitor_options
+@recording_options
 def report(
-    source_name: str,
-    out: Path | None,
-    seconds: int | None,
-    rate_hz: float | None,
-    columns: dict[str, str],
-    acceleration: Path | None,
-    band: str | None,
-    profile: Path | None,
-    monitoring: "MonitorOptions",
+    recording: WholeRecording, out: Path | None, events: Path | None, monitoring: "MonitorOptions"
 ) -> None:
-    """Make one web page of FILE: trends, coverage, HRV, desaturations and sample waveforms.
+    """Make one web page of FILE: trends, conditions, HRV, desaturations, coverage and sample waveforms.
 
     FILE is any that 'edge-ppg run' reads, or demo. The page needs no network, and prints.
 
@@ -55,62 +46,46 @@ def report(
     from edge_ppg.analysis.overview.doubts import kept_warnings
     from edge_ppg.analysis.report.output import new_report
     from edge_ppg.analysis.report.page import Report
+    from edge_ppg.analysis.study.conditions import Protocol
+    from edge_ppg.analysis.study.events import read_events
     from edge_ppg.cli.outputs import progress
-    from edge_ppg.io.files.sessions import file_on_disk
     from edge_ppg.outlets.summary import why_none
-    from edge_ppg.recordings.replay import FileOptions, replay_file
 
-    options = FileOptions(rate_hz, columns, profile, band, seconds, acceleration)
-    _check_usage(source_name, options)
     monitoring = replace(monitoring, without=(*monitoring.without, "forecast"))  # the page has no use for it
-    title = "standard input" if source_name == "-" else Path(source_name).absolute().name
-    page_path = out or Path(f"{Path(title.removesuffix('.gz')).stem}.html")
+    page_path = out or Path(f"{Path(recording.title.replace('/', '-').removesuffix('.gz')).stem}.html")
     with ExitStack() as stack:
         notices = stack.enter_context(kept_warnings())
+        protocol = Protocol(read_events(events) if events else None)
         page = stack.enter_context(new_report(page_path, may_replace=out is not None))
-        if source_name == "demo":
-            title, replay = _demo(options, monitoring)
-        else:
-            replay = stack.enter_context(replay_file(file_on_disk(Path(source_name)), options, monitoring))
-        with progress(replay.fraction_read, seconds) as advance:
+        title, replay = stack.enter_context(recording.replay(monitoring))
+        with progress(replay.fraction_read, recording.options.limit_s) as advance:
             made = Report(replay, advance)
-        for history in made.histories.values():
+        conditions = {}
+        for device, history in made.histories.items():
             if not (heart := history["heart_rate_bpm"]).shown_s:
                 log.warning(f"{history.band or title} has no heart rate: {why_none(heart.main_reason())}")
-        page.write(
-            made.html(title, notices, Path(monitoring.bundle).resolve().name if monitoring.bundle else None)
-        )
+            conditions[device] = _conditions(recording, protocol, history, replay.start_local)
+        bundle_name = Path(monitoring.bundle).resolve().name if monitoring.bundle else None
+        page.write(made.html(title, notices, bundle_name, conditions))
     log.info(f"Wrote {page_path}")
 
 
-def _check_usage(source_name: str, options: "FileOptions") -> None:
-    from edge_ppg.io.files.sessions import file_on_disk
-    from edge_ppg.recordings.recording import is_recording
+def _conditions(
+    recording: WholeRecording, protocol: "Protocol", history: "History", start_local: "datetime | None"
+) -> list["Condition"]:
+    """Markers that nobody asked for must not cost the page."""
+    from edge_ppg.analysis.study.participants import names_for, telling_path
+    from edge_ppg.errors import InputError
 
-    if source_name.startswith(LIVE_PREFIXES):
-        raise click.UsageError(
-            f"a report is of a recording; 'edge-ppg run {source_name} --record FILE' makes one"
-        )
-    has_bands = source_name != "demo" and is_recording(file_on_disk(Path(source_name)))
-    if has_bands and (options.columns or options.acceleration or options.rate_hz is not None):
-        raise click.UsageError(
-            "--acceleration, --rate and --channel do not apply to a band: its rate is measured"
-        )
-    if not has_bands and (options.band is not None or options.profile):
-        raise click.UsageError("--band and --profile apply only to a recording made with --record")
-
-
-def _demo(options: "FileOptions", monitoring: "MonitorOptions") -> tuple[str, "Replay"]:
-    from edge_ppg.cli.sources import open_source
-    from edge_ppg.recordings.replay import replay_samples
-
-    demo = open_source(
-        "demo",
-        options.rate_hz,
-        dict(options.columns),
-        options.limit_s,
-        paced=False,
-        acceleration=options.acceleration,
-    )
-    monitor = monitoring.new_monitor(demo.samples.rate_hz, demo.samples.channels, demo.calibration)
-    return demo.title, replay_samples(demo.title, demo.samples, monitor, demo.limit_s)
+    if recording.path is None and protocol.events is None:
+        return []
+    path = (recording.path or Path(recording.name)).absolute()
+    root = path.parents[max(len(telling_path(path).parts) - 2, 0)]
+    names = names_for(Path(*path.parts[1:][-3:]), history.band)
+    try:
+        return protocol.conditions(history, start_local, path, root, names)
+    except InputError as error:
+        if protocol.events is not None:
+            raise
+        log.warning(f"the markers beside it are not used: {error}")
+        return []

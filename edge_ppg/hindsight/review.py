@@ -165,13 +165,13 @@ def _rows(stretch: Stretch, beats: Beats, doubt: np.ndarray, usual_s: np.ndarray
     longest_s = np.where(doubt < MOST_DOUBT, MISSED_BEAT, _NO_ROOM) * unpaused_s
     is_linked = trusted & np.roll(trusted, 1) & (intervals_s < longest_s)
     is_linked &= ~_has_damage(stretch, np.roll(upstrokes, 1), upstrokes)
+    rows["is_premature"] = trusted & _are_premature(intervals_s, is_linked, usual_s)
     # Beside a hole, an odd interval is likelier to be noise than the heart's.
     is_odd = abs(np.log(intervals_s.clip(1e-3) / usual_s)) > np.log(_NO_ROOM)
     is_linked &= ~is_odd | (np.roll(is_linked, 1) & np.roll(is_linked, -1))
     rows["time_s"], rows["is_trusted"] = beats.time_s, trusted
     rows["interval_s"] = np.where(is_linked, intervals_s, np.nan)
     rows["peak_s"] = np.where(trusted & (beats.peak > 0), stretch.start_s + beats.peak / GRID_RATE_HZ, np.nan)
-    rows["is_premature"] = trusted & _are_premature(intervals_s, is_linked, usual_s)
 
     linked = beats._replace(interval_s=np.where(is_linked, intervals_s, 0), is_sound=trusted)
     shapes = measure_beats(Memory(), linked, stretch.wave, np.zeros(()))

@@ -1,5 +1,6 @@
 """A recording's beats, as columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -64,6 +65,14 @@ class BeatTable:
             "kind": self.kinds,
             "timing_error_ms": (1000 * rows["error_s"]).round(1),
         } | {name: significant(rows[name]) for name in SHAPES}
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The same by rows, in plain types and with None for NaN."""
+        columns = self.columns()
+        for values in zip(*(column.tolist() for column in columns.values()), strict=True):
+            yield {
+                name: value if value == value else None for name, value in zip(columns, values, strict=True)
+            }
 
 
 def significant(values: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from edge_ppg.errors import InputError
@@ -43,6 +44,7 @@ class Replay:
     fraction_read: Callable[[], float] | None
     band_name: Callable[[int], str] = lambda _device: ""
     reference_name: Callable[[], str] = lambda: ""
+    start_local: datetime | None = None
 
 
 def replay_samples(title: str, source: SampleSource, monitor: Monitor, limit_s: int | None = None) -> Replay:
@@ -57,7 +59,9 @@ def replay_samples(title: str, source: SampleSource, monitor: Monitor, limit_s: 
         BandReading(0, monitor, reading, context(reading.time_s))
         for reading in stream_readings(source, monitor, limit_s)
     )
-    return Replay(_at_least_one(readings, too_short(title)), source.fraction_read)
+    return Replay(
+        _at_least_one(readings, too_short(title)), source.fraction_read, start_local=source.start_local
+    )
 
 
 @contextmanager

@@ -2,17 +2,21 @@
 
 import os
 import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from edge_ppg.io.files.sessions import recordings_among
+from edge_ppg.errors import InputError
+from edge_ppg.io.files.messages import some_of
+from edge_ppg.io.files.sessions import of_other_sensors, recordings_among
 
 
 class Listing(NamedTuple):
     recordings: list[Path]
     """In the order of their paths, with numbers by value. A folder that cannot be listed is among them."""
     others: list[Path]
-    """Documents, earlier results, and files that belong to one of the recordings."""
+    """Documents, earlier results, other sensors' files, and files that belong to one of the recordings."""
 
 
 def list_recordings(folder: Path) -> Listing:
@@ -34,7 +38,23 @@ def list_recordings(folder: Path) -> Listing:
         recordings = set(recordings_among(files))
         for path in files:
             (listing.recordings if path in recordings else listing.others).append(path)
+    strays = set(of_other_sensors(listing.recordings))
+    listing = Listing([path for path in listing.recordings if path not in strays], [*listing.others, *strays])
     return Listing(*(sorted(paths, key=_natural_order) for paths in listing))
+
+
+def matching(folder: Path, paths: Sequence[Path], patterns: Sequence[str]) -> list[Path]:
+    """Those that a pattern names, or that lie in a subfolder that it names. All, if there is no pattern."""
+
+    def fits(path: Path, pattern: str) -> bool:
+        inside = f"/{path.relative_to(folder).as_posix()}/".casefold()
+        return any(fnmatchcase(inside, f"*/{pattern.strip('/').casefold()}{end}/*") for end in ("", ".gz"))
+
+    for pattern in patterns:
+        if not any(fits(path, pattern) for path in paths):
+            names = some_of([str(path.relative_to(folder)) for path in paths])
+            raise InputError(f"--include {pattern} matches none of the recordings: {names}")
+    return [path for path in paths if not patterns or any(fits(path, pattern) for pattern in patterns)]
 
 
 def _natural_order(path: Path) -> tuple[list[list[str | int]], Path]:

@@ -24,34 +24,45 @@ _COLUMNS: dict[str, tuple[str, Callable[..., str]]] = {
     "under_90_s": ("Under\n90%", clock_time),
     "odi3_per_h": ("3% dips\nan hour", "{:.1f}".format),
 }
+_OF_A_STUDY = {name: _COLUMNS[name] for name in ("heart_rate_bpm", "rmssd_ms")} | {
+    "sdnn_ms": ("SDNN\nms", _WHOLE),
+    "lf_hf": ("LF/HF", "{:.1f}".format),
+    "coverage_pct": ("Cover-\nage", lambda share: f"{int(share)}%"),
+    **{name: _COLUMNS[name] for name in ("breaths_per_min", "spo2_pct")},
+}
 
 
 def folder_view(rows: Sequence[Row]) -> Group:
-    """Columns that no file has a value for are left out."""
-    names = [name for name in _COLUMNS if any(_cell(row, name) != "-" for row in rows)]
+    """Of recordings, or of a study's conditions. Columns that no row has a value for are left out."""
+    is_study = "condition" in rows[0]
+    looks = _OF_A_STUDY if is_study else _COLUMNS
+    columns = {heading: [_cell(row, name, write) for row in rows] for name, (heading, write) in looks.items()}
+    columns = {heading: cells for heading, cells in columns.items() if set(cells) != {"-"}}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    table.add_column("File", overflow="fold")
-    for name in names:
-        table.add_column(_COLUMNS[name][0], justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(_title(row), *(_cell(row, name) for name in names), style="red" if row["error"] else "")
-    notes = [note for row in rows for note in _notes(row)]
-    hint = Text("\nValues are medians. For every column and reason, add --format csv.", "dim")
-    return Group(table, *([Text(), *notes] if notes else []), hint)
+    table.add_column("Participant and condition" if is_study else "File", overflow="fold")
+    for heading in columns:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row, *cells in zip(rows, *columns.values(), strict=True):
+        title = f"{_title(row)} {row.get('condition') or ''}".rstrip()
+        table.add_row(Text(title), *cells, style="red" if row["error"] else "")
+    notes = {note.plain: note for row in rows for note in _notes(row)}.values()
+    hint = f"\n{'' if is_study else 'Values are medians. '}For every column and reason, add --format csv."
+    return Group(table, *([Text(), *notes] if notes else []), Text(hint, "dim"))
 
 
 def _title(row: Row) -> str:
-    return f"{row['file']} ({row['band']})" if row["band"] else row["file"]
+    name = row.get("participant") or row["file"]
+    return f"{name} ({row['band']})" if row["band"] else name
 
 
-def _cell(row: Row, name: str) -> str:
+def _cell(row: Row, name: str, write: Callable[..., str]) -> str:
     if (row["withheld"] or {}).get(name) == Reason.BELOW_CALIBRATION:
         return "LOW"
-    return "-" if row[name] is None else _COLUMNS[name][1](row[name])
+    return "-" if row[name] is None else write(row[name])
 
 
 def _notes(row: Row) -> Iterator[Text]:
-    reason = (row["withheld"] or {}).get("heart_rate_bpm")
+    reason = None if "condition" in row else (row["withheld"] or {}).get("heart_rate_bpm")
     no_rate = reason and f"no heart rate: {why_none(Reason(reason))}"
     for note, colour in (row["error"], "red"), (no_rate, "yellow"), (row["warnings"], "yellow"):
         if note:

@@ -48,7 +48,7 @@ class Variability:
 
     @property
     def _least_covered_s(self) -> float:
-        return max(_LEAST_PAIRED_S, min(_LEAST_COVERED * self._length_s, _AMPLE_S))
+        return max(_LEAST_PAIRED_S, least_covered_s(self._length_s))
 
     @cached_property
     def has_enough(self) -> bool:
@@ -119,6 +119,11 @@ class Variability:
         if series.starts_run(nonlinear.SCALES[-1]).sum() >= _LEAST_RUNS:
             values["dfa_alpha1"] = nonlinear.dfa_alpha1(series)
         return values
+
+
+def least_covered_s(length_s: float) -> float:
+    """How much of a span can stand for all of it."""
+    return min(_LEAST_COVERED * length_s, _AMPLE_S)
 
 
 def variability_of(history: History, start_s: float | None = None, end_s: float | None = None) -> Variability:

@@ -70,8 +70,10 @@ def condition_parts(
 
     def title(number: int, row: Mapping[str, Any]) -> Content:
         start = timeline.label(round(min(max(row["start_s"], 0), history.duration_s)))
-        extent = row["warnings"] or f"{span(round(row['end_s'] - row['start_s']))} from {start}"
-        return [f"{number}. {printable(row['condition'])}", tag("small", printable(extent))]
+        extent = (
+            printable(row["warnings"] or "") or f"{span(round(row['end_s'] - row['start_s']))} from {start}"
+        )
+        return [f"{number}. {printable(row['condition'])}", tag("small", extent)]
 
     yield _figures_table([(title(number, row), row) for number, row in enumerate(rows, 1)], "Condition")
     if len(conditions) > len(rows):
@@ -142,12 +144,8 @@ def _poincare(whole: Variability) -> Html:
     before, after = axis.y(pairs_ms).T
     drawing = [path("guide", [f"M0 {HEIGHT}L{HEIGHT} 0"]), _dots("hrv", HEIGHT - before, after, 2)]
     labels = [(1 - float(axis.y(tick)) / HEIGHT, f"{tick:g}") for tick in axis.ticks]
-    keys = [
-        tag("span.key", f"{n[:3].upper()} {figures[n]:.0f} ms") for n in ("sd1_ms", "sd2_ms") if figures[n]
-    ]
-    caption = tag(
-        "figcaption", tag("b", "Poincaré plot ", tag("small", "each interval over the last, ms")), keys
-    )
+    spreads = ", ".join(f"{n[:3].upper()} {figures[n]:.0f}" for n in ("sd1_ms", "sd2_ms") if figures[n])
+    caption = tag("figcaption", tag("b", "Poincaré plot ", tag("small", "ms")), tag("span.key", spreads))
     return tag("figure.trend", caption, plot(HEIGHT, "Poincaré plot", axis, labels, drawing))
 
 

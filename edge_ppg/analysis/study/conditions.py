@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_ppg.analysis.hrv.figures import KEYS, variability_of
+from edge_ppg.analysis.hrv.figures import KEYS, least_covered_s, variability_of
 from edge_ppg.analysis.overview.history import History
 from edge_ppg.analysis.overview.oxygen import Oxygen
 from edge_ppg.analysis.overview.row import TOO_SHORT
@@ -97,9 +97,10 @@ def _figures(history: History, oxygen: Oxygen, start_s: float, end_s: float) -> 
     figures: dict[str, Any] = dict.fromkeys(FIGURES, TOO_SHORT)
     if rate.start < rate.stop:
         heart = history["heart_rate_bpm"][rate]
-        figures["heart_rate_bpm"] = (
-            round(float(np.nanmean(heart.values)), 1) if heart.has_enough else heart.main_reason()
-        )
+        if heart.shown_s >= least_covered_s(len(heart.values)):
+            figures["heart_rate_bpm"] = round(float(np.nanmean(heart.values)), 1)
+        else:
+            figures["heart_rate_bpm"] = heart.main_reason()
         figures["heart_rate_shown_pct"] = round(100 * heart.shown_s / len(heart.values), 1)
     if breathing.start < breathing.stop:
         figures["breaths_per_min"] = history["breaths_per_min"][breathing].percentile(50)

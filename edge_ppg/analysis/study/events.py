@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,22 +10,25 @@ from typing import NamedTuple
 
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.clock import SECOND_FRACTIONS_S
+from edge_ppg.io.files.columns import Column
 from edge_ppg.io.files.dates import DAY_S, DateTimeReader, is_unix_time, match_date_time, possible_days
 from edge_ppg.io.files.messages import refuse
 from edge_ppg.io.files.named_rows import Row, read_quantities, read_rows
+from edge_ppg.io.files.streams import Text
 from edge_ppg.io.files.workbook import open_text
 
 log = logging.getLogger(__name__)
 
-_SECONDS = "(time)?(s|sec|seconds)?"
+_UNITS_S = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
+_SECONDS = f"(time)?({'|'.join(_UNITS_S)})?"
 _COLUMNS = {
     "condition": "event|label|task|phase|block|name",
     "start": f"(start|onset|begin|from){_SECONDS}",
     "end": f"(end|stop|offset|to){_SECONDS}",
 }
 _WHO = {"participant": "(participant|subject|person)?(id)?(?<=.)"}
+_MOST_TITLE_LINES = 200
 _GALAXY_COLUMNS = {name: name for name in ("timestamp", "session", "status")}
-_UNITS_S = {"": 1, "s": 1, "min": 60}
 
 
 class Condition(NamedTuple):
@@ -53,13 +57,16 @@ class Event(NamedTuple):
 
 def read_events(path: Path) -> list[Event]:
     """With a row for each condition, or, like GalaxyPPG's, for each ENTER and EXIT."""
-    if open_text(path).head(1).strip() == ",".join(_GALAXY_COLUMNS):
+    text = open_text(path)
+    if text.head(1).strip() == ",".join(_GALAXY_COLUMNS):
         return list(_paired(read_rows(path, _GALAXY_COLUMNS, {})))
     rows = read_rows(path, _COLUMNS, _WHO)
     refuse("a condition has no name", [row.place for row in rows if not row["condition"]], "give it one")
     events = [
         Event(row["participant"], row["condition"], start, end)
-        for row, start, end in zip(rows, _times(rows, "start"), _times(rows, "end"), strict=True)
+        for row, start, end in zip(
+            rows, *(_times(rows, c, _unit_of(c, text)) for c in ("start", "end")), strict=True
+        )
     ]
     backward = [
         row.place
@@ -98,17 +105,28 @@ def _paired(rows: Sequence[Row]) -> Iterator[Event]:
         log.warning(f"{name} is entered and never left, so it has no row")
 
 
-def _times(rows: Sequence[Row], column: str) -> list[float | str]:
+def _unit_of(column: str, text: Text) -> str:
+    """As its heading states it: "start (min)" or "start_ms"."""
+    for heading in map(Column, re.split("[,;\t|\n]", text.head(_MOST_TITLE_LINES))):
+        if re.fullmatch(_COLUMNS[column], heading.key):
+            return next((unit for unit in heading.units if unit in _UNITS_S), "s")
+    return "s"
+
+
+def _times(rows: Sequence[Row], column: str, usual_unit: str = "s") -> list[float | str]:
     fix = "write seconds from the start, or a time like 2025-01-31 08:30:00"
     numbered = [row for row in rows if not _is_clock_time(row[column])]
     quantities = dict(
         zip((row.place for row in numbered), read_quantities(numbered, column, fix), strict=True)
     )
-    wrong = [row.quoted(column) for row in numbered if quantities[row.place][1] not in _UNITS_S]
+    wrong = [row.quoted(column) for row in numbered if quantities[row.place][1] not in ("", *_UNITS_S)]
     refuse(f"the {column} is not a time", wrong, fix)
 
     def seconds(value: float, unit: str) -> float:
-        return next(filter(is_unix_time, (value * s for s in SECOND_FRACTIONS_S)), value * _UNITS_S[unit])
+        return next(
+            filter(is_unix_time, (value * s for s in SECOND_FRACTIONS_S)),
+            value * _UNITS_S[unit or usual_unit],
+        )
 
     return [seconds(*quantities[row.place]) if row.place in quantities else row[column] for row in rows]
 
@@ -135,6 +153,8 @@ def _placed_s(time: float | str, clock: Clock, near_s: float) -> float:
     else:
         if not match["hour"]:  # two fields are hours and minutes
             match = match_date_time(f"{match.string[: match.end('second')]}:00{match['suffix']}") or match
+        if int(match["hour"] or 24) > 23 or int(match["minute"]) > 59:
+            raise InputError(f"{time[:60]!r} is not a time of day; write seconds from the start")
         today = math.floor((clock.start.replace(tzinfo=UTC).timestamp() + near_s) / DAY_S)
         choices_s = [day * DAY_S + DateTimeReader(match)(match.string) for day in range(today - 2, today + 3)]
     if not all(map(is_unix_time, choices_s)):

@@ -22,9 +22,9 @@ def participants_of(paths: Sequence[PurePath]) -> list[str]:
     return ["/".join(own) for own in parts]  # one recording in two formats
 
 
-def names_for(path: PurePath, participant: str) -> list[str]:
+def names_for(path: PurePath, *others: str) -> list[str]:
     """Those by which a table of events may mean this recording."""
-    return list(dict.fromkeys([participant, *path.parent.parts, _stem(path), path.name]))
+    return list(dict.fromkeys(filter(None, [*others, *path.parent.parts, _stem(path), path.name])))
 
 
 def telling_path(path: PurePath) -> PurePath:
