@@ -76,7 +76,7 @@ def expected_figures(beats_s: np.ndarray) -> dict[str, float]:
     return {name: float(found[f"HRV_{theirs}"]) for name, theirs in NEUROKIT_NAMES.items()}
 
 
-def hrv_definitions(_data: Path, _bundle: Path | None) -> Iterator[dict[str, str]]:
+def hrv_definitions(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
     """The largest difference over ten simulated series of 5 minutes, and from a sine's power, A²/2."""
     series = [clean_beats_s(seed) for seed in range(_SERIES)] if HAS_NEUROKIT else []
     pairs = [(Variability(beats_at(s), 0, s[-1] + 0.1).figures(), expected_figures(s)) for s in series]

@@ -7,11 +7,13 @@ import numpy as np
 
 from benchmarks.accuracy import peers, records
 from benchmarks.accuracy.breathing import breathing
+from benchmarks.accuracy.definitions import hrv_definitions
 from benchmarks.accuracy.forecasts import forecast
 from benchmarks.accuracy.hard_cases import HARD_TABLES
 from benchmarks.accuracy.records import SCORED_WINDOW_S, RateRecord, Record
 from benchmarks.accuracy.scoring import score_beats, score_rates
 from benchmarks.accuracy.spo2 import SPO2_TABLES
+from benchmarks.accuracy.study import study, study_yield
 from edge_ppg import Reading, Reason
 
 Row = dict[str, str]
@@ -143,6 +145,7 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
 
 TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability} | HARD_TABLES
 TABLES |= {"breathing": breathing, "forecast": forecast} | SPO2_TABLES
+TABLES |= {"hrv-definitions": hrv_definitions, "study": study, "study-yield": study_yield}
 
 
 def _beats_s(readings: list[Reading]) -> np.ndarray:
