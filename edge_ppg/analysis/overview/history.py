@@ -79,10 +79,12 @@ class History:
         self._end_utc: datetime | None = None
         self._values: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
         self._codes: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._series: dict[str, Series] = {}
         self._scores: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
 
     def add(self, taken: BandReading) -> None:
         reading = taken.reading
+        self._series.clear()
         if self._is_taping:
             self.tape.add(taken.monitor, reading)
         for quantity in QUANTITIES:
@@ -136,7 +138,9 @@ class History:
         return name in self._values
 
     def __getitem__(self, name: str) -> Series:
-        return Series(np.array(self._values[name]), np.array(self._codes[name], np.uint8))
+        if name not in self._series:  # a study asks once for each of thousands of windows
+            self._series[name] = Series(np.array(self._values[name]), np.array(self._codes[name], np.uint8))
+        return self._series[name]
 
     def _append(self, name: str, value: float | None, reason: Reason | None) -> None:
         self._values[name].append(math.nan if value is None else value)
