@@ -20,19 +20,24 @@ from edge_ppg.training.biomarker.saved import (
     head_key,
     own_encoder_key,
 )
+from edge_ppg.training.biomarker.spread import Spread
 from edge_ppg.training.encoder.playback import play_int8
 from export.description import describe
 from export.encoder import export_encoder
 from export.gates import ExportError, Tolerance, check_model
 from export.quantize import quantize
+from export.released.encoders import has_made, released_encoder
 
 log = logging.getLogger(__name__)
 
 _TOLERANCE = Tolerance(0.1, "of the score", least_share=0.95, largest_mean=0.03)
+_GUARD_TOLERANCE = Tolerance(0.1, "of the limit", least_share=0.95, largest_mean=0.03)
+_FURTHEST = 2.0  # distances saturate here, well beyond the limit
 _HEADROOM = 1.25  # people outside the cohort reach beyond its examples
 _UNITS = {
     "embedding": f"the encoder's, averaged over a good segment of {SEGMENT_S} s",
     "logit": "of the top quartile against the bottom one",
+    "distance": "from the head's cohort, which ends at 1",
 }
 
 
@@ -52,7 +57,7 @@ def with_biomarkers(bundle: Bundle, weights_folder: Path) -> Bundle:
 
     flatbuffers, descriptions = {}, {}
     if not all(head.windows for head in saved.heads):
-        source = _bundle_with_encoder(saved.encoder_sha256, bundle, weights_folder)
+        source = _bundle_with_encoder(saved, bundle, weights_folder)
         flatbuffers[ENCODER] = source.flatbuffers[ENCODER]
         descriptions[ENCODER] = source.descriptions[ENCODER]
     for index, head in enumerate(saved.heads):
@@ -64,16 +69,23 @@ def with_biomarkers(bundle: Bundle, weights_folder: Path) -> Bundle:
             embeddings = np.array([seconds[-SEGMENT_S:].mean(axis=0) for seconds in played])
         flatbuffers[key], description = _export_head(key, head, embeddings)
         tie = {"name": head.name, "encoder": encoder, "segment_version": SEGMENT_VERSION}
+        if head.spread:
+            tie["guard"] = guard = f"{key}_guard"
+            flatbuffers[guard], descriptions[guard] = quantized_guard(head.spread, embeddings)
         descriptions[key] = {HEAD_KEY: tie} | description
     return bundle.with_networks(flatbuffers, descriptions)
 
 
-def _bundle_with_encoder(sha256: str, exported: Bundle, weights_folder: Path) -> Bundle:
-    """Another TensorFlow may quantize the shipped weights differently, so the shipped file counts too."""
+def _bundle_with_encoder(saved: SavedHeads, exported: Bundle, weights_folder: Path) -> Bundle:
+    """Another TensorFlow may quantize the shipped weights differently, so the shipped files count too."""
     has_own = (weights_folder / f"{ENCODER}.npz").exists()
-    for bundle in [exported] if has_own else [exported, Bundle.load()]:
-        if fingerprint(bundle.flatbuffers[ENCODER]) == sha256:
+    for bundle in [exported] if has_own else [exported, Bundle.load(), released_encoder()]:
+        if fingerprint(bundle.flatbuffers[ENCODER]) == saved.encoder_sha256:
             return bundle
+    # 0.2.0 set the int8 ranges on other inputs, so the same weights gave it another file.
+    frozen = [head for head in saved.heads if not head.windows]
+    if has_own and all(head.spread is None and has_made(weights_folder, head.examples) for head in frozen):
+        return exported
     raise ExportError(
         "the biomarker heads were trained on another encoder than this bundle's; put that encoder's weights "
         f"in {weights_folder}, or train the heads again with --bundle naming a bundle of this one"
@@ -101,4 +113,26 @@ def _export_head(key: str, head: SavedHead, embeddings: np.ndarray) -> tuple[byt
         parameters=network.count_params(),
         error=error,
         training=head.training,
+    )
+
+
+def quantized_guard(spread: Spread, embeddings: np.ndarray) -> tuple[bytes, dict[str, Any]]:
+    """`Spread.distances` as two dense layers, with its description."""
+    axes = np.hstack([spread.axes, -spread.axes])
+    embedding = keras.Input((len(axes),), 1, name="embedding")
+    sides, mean = keras.layers.Dense(axes.shape[1], "relu"), keras.layers.Dense(1)
+    network = keras.Model({"embedding": embedding}, {"distance": mean(sides(embedding))})
+    sides.set_weights([axes, -spread.centre @ axes])
+    mean.set_weights([np.full((axes.shape[1], 1), 2 / axes.shape[1]), np.zeros(1)])
+    distances = spread.distances(embeddings)
+    far = spread.centre + (embeddings - spread.centre) * _FURTHEST / distances[:, None]
+    flatbuffer = quantize(network, [{"embedding": example[None]} for example in far.astype(np.float32)])
+    check_model("guard", flatbuffer)
+
+    model = Int8Model(flatbuffer)
+    in_int8 = [model(embedding=example)["distance"].item() for example in embeddings]
+    error = _GUARD_TOLERANCE.check("guard", in_int8 - np.minimum(distances, _FURTHEST))
+    parameters = network.count_params()
+    return flatbuffer, describe(
+        flatbuffer, units=_UNITS, runs_hz=1 / SEGMENT_S, parameters=parameters, error=error, training={}
     )

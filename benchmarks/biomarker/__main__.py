@@ -9,7 +9,7 @@ import click
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.cli.start import use_one_blas_thread
 
-TABLES = ("grid", "shuffle", "real", "scale")
+TABLES = ("grid", "shuffle", "real", "guard", "scale")
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -19,7 +19,7 @@ TABLES = ("grid", "shuffle", "real", "scale")
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     envvar="EDGE_PPG_DATA",
     show_envvar=True,
-    help="The data sets, for real.",
+    help="The data sets, for real and guard.",
 )
 @click.option(
     "--work", type=click.Path(file_okay=False, path_type=Path), help="Keep cohorts here for the next run."
@@ -44,8 +44,8 @@ def main(
     jobs: int,
 ) -> None:
     """Print Markdown tables."""
-    if "real" in tables and data is None:
-        raise click.UsageError("real needs --data")
+    if {"real", "guard"} & set(tables) and data is None:
+        raise click.UsageError("real and guard need --data")
     use_one_blas_thread()
     from benchmarks.biomarker.bench import Bench
     from benchmarks.results.table import markdown

@@ -12,7 +12,7 @@ from edge_ppg.training.biomarker.cache import Embedded, Workers, embed_cohort
 from edge_ppg.training.biomarker.cohort import Cohort, read_cohort
 from edge_ppg.training.biomarker.settings import SimulatedSize
 from edge_ppg.training.biomarker.simulated import write_simulated_cohort
-from edge_ppg.training.biomarker.warm_up import warm_up_directions
+from edge_ppg.training.biomarker.warm_up import warm_up_directions, warm_up_shifts
 
 Tables = Iterator[tuple[str, list[dict[str, str]]]]
 """Titles and rows."""
@@ -31,9 +31,13 @@ class Bench:
     jobs: int
 
     @cached_property
+    def warm_up_shifts(self) -> np.ndarray:
+        return warm_up_shifts(DEFAULT_BUNDLE)
+
+    @cached_property
     def ignored(self) -> np.ndarray:
         """What every head is blind to."""
-        return warm_up_directions(DEFAULT_BUNDLE)
+        return warm_up_directions(self.warm_up_shifts)
 
     def simulated(self, seed: int) -> tuple[Cohort, list[Embedded]]:
         """What `edge-ppg cohort simulate` gives for this seed and number of people."""

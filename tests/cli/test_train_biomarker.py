@@ -90,6 +90,14 @@ def test_the_device_gives_the_scores_that_training_would(run, tmp_path):
         Bundle.load(bundle)
 
 
+def test_the_heads_file_is_its_owners_alone_even_over_an_open_one(run, tmp_path):
+    (tmp_path / "biomarkers.npz").touch(0o644)
+    SavedHeads.load(run[0] / "out").save(tmp_path)
+    assert {(folder / "biomarkers.npz").stat().st_mode & 0o777 for folder in (run[0] / "out", tmp_path)} == {
+        0o600
+    }
+
+
 def test_a_head_goes_only_with_its_own_encoder(run, tmp_path):
     shipped = Bundle.load()
     other = replace(

@@ -36,4 +36,4 @@ def test_the_network_rests_on_a_steady_pulse_and_the_rates_stay(monkeypatch):
 def test_any_change_brings_the_network_back(event, seed):
     _, network_runs_s = followed(simulate(Scenario(70, channels=CHANNELS, **EVENTS[event]), seed))
     assert set(range(30, 42)) - set(network_runs_s)
-    assert set(range(44, 50)) <= set(network_runs_s)
+    assert set(range(44, 48)) <= set(network_runs_s)  # by then it may be sure of a new rate

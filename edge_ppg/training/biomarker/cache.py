@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from edge_ppg.analysis.folder.cluster import dask_client
 from edge_ppg.errors import BundleError
 from edge_ppg.io.files.messages import some_of
 from edge_ppg.io.files.sessions import acceleration_file
-from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S, SEGMENT_VERSION
+from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.cohort import CohortRecording
 from edge_ppg.training.biomarker.embedding import (
@@ -25,9 +26,9 @@ from edge_ppg.training.biomarker.embedding import (
     SEGMENT,
     Embedding,
     embed_file,
+    pipeline_fingerprint,
     read_segments,
 )
-from edge_ppg.training.biomarker.saved import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -66,16 +67,13 @@ def embed_cohort(
     workers: Workers,
     keeps_patches: bool = False,
 ) -> EmbeddedCohort:
-    """A file is embedded again only if it, its rate, the columns or the encoder have changed."""
+    """A file is embedded again only if it, its rate, the columns or the pipeline have changed."""
     bundle = Bundle.load(bundle_folder)
     if "encoder" not in bundle.flatbuffers:
         raise BundleError("the bundle has no encoder model")
-    how = Embedding(
-        bundle_folder.resolve(), fingerprint(bundle.flatbuffers["encoder"]), columns, keeps_patches
-    )
-    recipe = json.dumps(
-        [how.encoder_sha256, bundle.filters, columns, SEGMENT_VERSION, SEGMENT.descr], sort_keys=True
-    )
+    how = Embedding(bundle_folder.resolve(), pipeline_fingerprint(bundle), columns, keeps_patches)
+    # The release stands for what no bundle holds: the readers, the resampler and the features.
+    recipe = json.dumps([how.pipeline_sha256, version("edge-ppg"), columns, SEGMENT.descr], sort_keys=True)
     cache.mkdir(0o700, parents=True, exist_ok=True)
     cache = cache.resolve()
     targets = [cache / f"{_key(recording, recipe)}.segments" for recording in recordings]

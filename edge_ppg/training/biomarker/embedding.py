@@ -1,5 +1,6 @@
 """One recording through the live encoder and the gate, into a file of segments, in constant memory."""
 
+import json
 import logging
 import threading
 from collections import deque
@@ -20,6 +21,8 @@ from edge_ppg.io.files import open_file
 from edge_ppg.io.source import SampleSource
 from edge_ppg.pipeline.encoder_input import EMBEDDING_WIDTH, in_steps
 from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S
+from edge_ppg.pipeline.wiring import with_needs
+from edge_ppg.private_files import create_private
 from edge_ppg.recordings.recording import Recording, is_recording
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
@@ -40,6 +43,7 @@ SEGMENT = np.dtype(
 """`age_s` counts from the encoder's last restart to the segment's end."""
 PATCHES_SUFFIX = ".patches"
 
+_PART = "segments"
 _READERS = ("edge_ppg.io", "edge_ppg.recordings")
 _CLOCK_TOLERANCE = 0.04  # a 25 Hz sensor's own clock can run this slow
 
@@ -49,7 +53,7 @@ class Embedding:
     """How recordings are embedded. It is sent to each worker."""
 
     bundle: Path
-    encoder_sha256: str
+    pipeline_sha256: str
     columns: Mapping[str, str]
     keeps_patches: bool = False
     """Fine-tuning needs the encoder's input for every second."""
@@ -65,15 +69,16 @@ class Outcome(NamedTuple):
 
 def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) -> Outcome:
     """Write `target` whole or not at all. A bad file is an outcome; any other failure is raised."""
-    bundle = _load(how.bundle, how.encoder_sha256)
+    bundle = _load(how.bundle, how.pipeline_sha256)
     partial = target.with_name(f"{uuid4().hex}.partial")
     partial_patches = partial.with_suffix(f"{PATCHES_SUFFIX}.partial")
     with ExitStack() as stack, _warnings() as warnings:
         for file in (partial, partial_patches):
             stack.callback(file.unlink, missing_ok=True)
         try:
-            with _open(path, rate_hz, how.columns) as source, partial.open("wb") as segments:
-                patches = stack.enter_context(partial_patches.open("wb", 0)) if how.keeps_patches else None
+            with _open(path, rate_hz, how.columns) as source, ExitStack() as files:
+                segments = files.enter_context(create_private(partial))
+                patches = files.enter_context(create_private(partial_patches)) if how.keeps_patches else None
                 for host, segment in follow_segments(source, bundle):
                     if patches:
                         patches.write(in_steps(host["patch"]).tobytes())
@@ -85,6 +90,17 @@ def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) 
             partial_patches.replace(target.with_suffix(PATCHES_SUFFIX))
         partial.replace(target)
     return Outcome(target, None, warnings)
+
+
+def pipeline_fingerprint(bundle: Bundle) -> str:
+    """Covers every stage and network on the way to a segment, and how they are wired."""
+    steps, models = (
+        [step for step in bundle.steps if step.part in with_needs([_PART])],
+        {**bundle.stages, **bundle.flatbuffers},
+    )
+    return fingerprint(
+        json.dumps(steps, sort_keys=True).encode() + b"".join(models.get(step.model, b"") for step in steps)
+    )
 
 
 def read_segments(target: Path) -> np.ndarray:
@@ -99,7 +115,7 @@ def follow_segments(source: SampleSource, bundle: Bundle) -> Iterator[tuple[Host
             f"its rate is {source.rate_hz:g} Hz, and pulse shape needs {LEAST_RATE_HZ} Hz or more"
         )
     peaks: deque[np.ndarray] = deque(maxlen=SEGMENT_S)
-    for host in follow(source, bundle, "segments"):
+    for host in follow(source, bundle, _PART):
         peaks.append(new_peaks(host))
         if not host["segment_ends"].item() or (segment := host["segment"]).flaw:
             yield host, None
@@ -131,10 +147,10 @@ def _open(path: Path, rate_hz: float | None, columns: Mapping[str, str]) -> Iter
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path, encoder_sha256: str) -> Bundle:
+def _load(folder: Path, pipeline_sha256: str) -> Bundle:
     bundle = Bundle.load(folder)
-    if fingerprint(bundle.flatbuffers["encoder"]) != encoder_sha256:
-        raise BundleError(f"a worker has another encoder in {folder}; give each the same release and bundle")
+    if pipeline_fingerprint(bundle) != pipeline_sha256:
+        raise BundleError(f"a worker has other models in {folder}; give each the same release and bundle")
     return bundle
 
 

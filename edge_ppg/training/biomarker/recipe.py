@@ -18,8 +18,9 @@ from edge_ppg.training.biomarker.examples import gather
 from edge_ppg.training.biomarker.report import entry_of, readable_report
 from edge_ppg.training.biomarker.saved import SavedHead, SavedHeads, fingerprint, own_encoder_key
 from edge_ppg.training.biomarker.settings import Settings
+from edge_ppg.training.biomarker.spread import Spread, fit_spread
 from edge_ppg.training.biomarker.study import Study, judge
-from edge_ppg.training.biomarker.warm_up import warm_up_directions
+from edge_ppg.training.biomarker.warm_up import warm_up_directions, warm_up_shifts
 from edge_ppg.training.weights import DEFAULT_WEIGHTS
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 REPORT, READABLE_REPORT = "report.json", "report.txt"
 
 _EXPORT_EXAMPLES = 256
+_SPREAD_EXAMPLES = 5000
 _MOST_SKIPS_SHOWN = 5
 
 
@@ -61,7 +63,8 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
     )
     _report_skips(embedded, out)
 
-    ignored = warm_up_directions(bundle_folder)
+    shifts = warm_up_shifts(bundle_folder)
+    ignored = warm_up_directions(shifts)
 
     def study_of(name: str) -> Study:
         """Made again when needed, so that only one biomarker's segments are in memory."""
@@ -81,7 +84,8 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
     for name, found in judge(findings).items():
         report[name] = entry_of(found, settings)
         if found.obstacle is None:
-            heads.append(_final_head(name, study_of(name), report[name], out / own_encoder_key(len(heads))))
+            study, encoder_folder = study_of(name), out / own_encoder_key(len(heads))
+            heads.append(_final_head(name, study, report[name], encoder_folder, shifts))
     left_out = [name for name, entry in report.items() if not entry["deployable"]]
     SavedHeads(heads, left_out, fingerprint(bundle.flatbuffers["encoder"]), dict(bundle.filters)).save(out)
     (out / REPORT).write_text(json.dumps(report, indent=1, allow_nan=False) + "\n")
@@ -103,7 +107,9 @@ def _report_skips(embedded: EmbeddedCohort, out: Path) -> None:
         )
 
 
-def _final_head(name: str, study: Study, entry: Mapping[str, Any], encoder_folder: Path) -> SavedHead:
+def _final_head(
+    name: str, study: Study, entry: Mapping[str, Any], encoder_folder: Path, shifts: np.ndarray
+) -> SavedHead:
     """Trained on everybody. Its figures are those of the cross-validation."""
     split = study.examples.split()
     head, _ = study.train(split.train)
@@ -117,4 +123,13 @@ def _final_head(name: str, study: Study, entry: Mapping[str, Any], encoder_folde
         "validation": {key: entry[key] for key in ("auroc", "auroc_ci", "auprc", "people")},
     }
     windows = [study.tuner.window(row) for row in rows] if study.tuner else []
-    return SavedHead(name, head.weights, head.bias, study.embeddings(rows), training, windows)
+    spread = _spread(study, shifts)
+    return SavedHead(name, head.weights, head.bias, study.embeddings(rows), training, windows, spread)
+
+
+def _spread(study: Study, shifts: np.ndarray) -> Spread:
+    """Of everybody alike, whatever their lab value."""
+    matches = study.examples.matches
+    place = np.arange(len(matches)) - np.searchsorted(matches["person"], matches["person"])
+    rows = np.argsort(place, kind="stable")[:_SPREAD_EXAMPLES]
+    return fit_spread(study.embeddings(rows), matches["person"][rows], matches["recording"][rows], shifts)

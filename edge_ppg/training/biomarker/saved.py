@@ -11,6 +11,8 @@ import numpy as np
 
 from edge_ppg.errors import InputError
 from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_VERSION
+from edge_ppg.private_files import create_private
+from edge_ppg.training.biomarker.spread import Spread
 
 BIOMARKERS = "biomarkers"
 
@@ -27,6 +29,8 @@ class SavedHead:
     training: dict[str, Any]
     windows: list[np.ndarray] = field(default_factory=list)
     """If it has its own encoder, the patches that lead up to the end of each example."""
+    spread: Spread | None = None
+    """Heads from 0.2.0 have none."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,15 @@ class SavedHeads:
         for index, head in enumerate(self.heads):
             arrays |= {f"weights_{index}": head.weights, f"examples_{index}": head.examples}
             arrays |= {f"window_{index}_{row}": window for row, window in enumerate(head.windows)}
+            if head.spread:
+                arrays |= {f"centre_{index}": head.spread.centre, f"axes_{index}": head.spread.axes}
         heads = [
             {"name": head.name, "bias": head.bias, "windows": len(head.windows), "training": head.training}
             for head in self.heads
         ]
-        np.savez_compressed(folder / f"{BIOMARKERS}.npz", **arrays)
+        (folder / f"{BIOMARKERS}.npz").unlink(missing_ok=True)
+        with create_private(folder / f"{BIOMARKERS}.npz") as file:  # the examples are participants' data
+            np.savez_compressed(file, **arrays)
         (folder / f"{BIOMARKERS}.json").write_text(json.dumps(vars(self) | {"heads": heads}, indent=1) + "\n")
 
     @classmethod
@@ -66,6 +74,9 @@ class SavedHeads:
                         arrays[f"examples_{index}"],
                         head["training"],
                         [arrays[f"window_{index}_{row}"] for row in range(head["windows"])],
+                        Spread(arrays[f"centre_{index}"], arrays[f"axes_{index}"])
+                        if f"axes_{index}" in arrays
+                        else None,
                     )
                     for index, head in enumerate(listed["heads"])
                 ]
@@ -85,5 +96,5 @@ def own_encoder_key(index: int) -> str:
 
 
 def fingerprint(flatbuffer: bytes) -> str:
-    """Ties heads and caches to one int8 encoder."""
+    """Ties heads to one int8 encoder."""
     return hashlib.sha256(flatbuffer).hexdigest()

@@ -50,7 +50,7 @@ _MOVING_SHARE = 0.05
 
 def write_simulated_cohort(folder: Path, size: SimulatedSize, seed: int) -> None:
     """The same seed gives the same files. Over five seeds in a row, each trait moves each aspect once."""
-    people = (_participant(number, size, seed) for number in range(size.people))
+    people = (participant(number, size, seed) for number in range(size.people))
     write_cohort(folder, tqdm(people, "simulating", size.people, unit="person", disable=None, leave=False))
     truth = {
         f"{strength}_{name}": trait._asdict() | {"share_in_pulse": share}
@@ -60,7 +60,8 @@ def write_simulated_cohort(folder: Path, size: SimulatedSize, seed: int) -> None
     (folder / TRUTH).write_text(json.dumps(truth, indent=1) + "\n")
 
 
-def _participant(number: int, size: SimulatedSize, seed: int) -> Participant:
+def participant(number: int, size: SimulatedSize, seed: int) -> Participant:
+    """The same for the same seed, whatever the number of people."""
     rng = np.random.default_rng([seed, number])
     age_years, sex = int(rng.integers(25, 86)), str(rng.choice(["F", "M"]))
     ageing = (age_years - 55) / 17.6

@@ -18,19 +18,24 @@ _WEARERS = 12
 _DIRECTIONS = 2
 
 
-def warm_up_directions(bundle: Path) -> np.ndarray:
-    """Orthonormal rows, from simulated segments that are embedded soon after a restart and long after."""
+def warm_up_shifts(bundle: Path) -> np.ndarray:
+    """By simulated wearer and age: a segment's embedding soon after a restart, less that long after."""
     embedder, rng = Embedder(_RATE_HZ, ["green"], bundle), np.random.default_rng(0)
 
     def last_segment(samples: np.ndarray, age_s: int) -> np.ndarray:
         embedder.reset()
         return embedder.push(samples[-age_s * _RATE_HZ :])[-SEGMENT_S:].mean(axis=0, dtype=float)
 
-    shifts = np.zeros((len(_AGES_S), embedder.width))
+    shifts = []
     for bpm, variability in zip(
         np.linspace(55, 95, _WEARERS), rng.uniform(0.01, 0.06, _WEARERS), strict=True
     ):
         scenario = Scenario(_SETTLED_S, _RATE_HZ, ("green",), float(bpm), float(variability))
         upright = -simulate(scenario, rng).samples
-        shifts += [last_segment(upright, age_s) for age_s in _AGES_S] - last_segment(upright, _SETTLED_S)
-    return np.linalg.svd(shifts, full_matrices=False)[2][:_DIRECTIONS]
+        shifts.append([last_segment(upright, age_s) for age_s in _AGES_S] - last_segment(upright, _SETTLED_S))
+    return np.array(shifts)
+
+
+def warm_up_directions(shifts: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that hold most of the shift that wearers share."""
+    return np.linalg.svd(shifts.sum(axis=0), full_matrices=False)[2][:_DIRECTIONS]

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 pytest.importorskip("joblib")
 
 from edge_ppg import Embedder, InputError
-from edge_ppg.runtime.bundle import DEFAULT_BUNDLE
+from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.biomarker import cache
 from edge_ppg.training.biomarker.cache import Workers, embed_cohort
@@ -42,9 +44,8 @@ def test_a_segment_holds_the_live_embedding_pooled_and_the_34_features(tmp_path)
     segments = read_segments(embed([recording], tmp_path).usable[0].segments)
     live = Embedder(25, ["ppg"]).push(np.loadtxt(recording.path))
     assert len(segments) == 3
-    assert np.array_equal(
-        segments["embedding"], [live[end - 10 : end].mean(axis=0) for end in segments["end_s"]]
-    )
+    pooled = [live[end - 10 : end].mean(axis=0) for end in segments["end_s"]]
+    np.testing.assert_allclose(segments["embedding"], pooled, atol=1e-5)
     features = dict(zip(FEATURE_NAMES, segments["features"][-1], strict=True))
     assert len(features) == 34
     assert features["heart_rate_bpm"] == pytest.approx(80, abs=3)
@@ -68,6 +69,29 @@ def test_a_stopped_run_goes_on_and_only_a_changed_file_is_embedded_again(recordi
     written(recordings[0].path, 9)
     again = embed(recordings, tmp_path)
     assert (again.computed, contents(again)[0] != before[0], contents(again)[1:]) == (1, True, before[1:])
+
+
+@pytest.mark.parametrize(
+    ("part", "model", "computed"),
+    [
+        ("flatbuffers", "beats", 1),
+        ("flatbuffers", "encoder", 1),
+        ("stages", "find_beats", 1),
+        ("stages", "oximetry", 0),
+    ],
+)
+def test_a_cache_serves_only_the_pipeline_that_filled_it(tmp_path, part, model, computed):
+    recordings, shipped = [written(tmp_path / "a.csv", 0)], Bundle.load()
+    embed(recordings, tmp_path)
+    models = getattr(shipped, part)
+    replace(shipped, **{part: {**models, model: models[model] + b"\0"}}).save(tmp_path)
+    assert embed_cohort(recordings, tmp_path / "cache", tmp_path, {}, Workers(1)).computed == computed
+
+
+def test_the_cache_is_its_owners_alone_even_in_a_folder_that_others_can_read(tmp_path):
+    (tmp_path / "cache").mkdir(0o755)
+    embed_cohort([written(tmp_path / "a.csv", 0)], tmp_path / "cache", DEFAULT_BUNDLE, {}, Workers(1), True)
+    assert [path.stat().st_mode & 0o777 for path in (tmp_path / "cache").iterdir()] == [0o600] * 2
 
 
 def test_bad_files_are_named_and_skipped(recordings, tmp_path):

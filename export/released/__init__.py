@@ -1,0 +1,1 @@
+"""What earlier releases shipped, for the weights folders that were made with them."""
