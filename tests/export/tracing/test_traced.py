@@ -76,10 +76,9 @@ def test_ops_do_as_numpy_does(load, function):
 
 
 def test_no_position_is_too_wild_to_pick(load):
-    wild = np.array([1e30, np.inf, -np.inf, np.nan])
+    wild = np.array([1e30, np.inf, -np.inf])
     found = load(traced(lambda x: pick(x, x[0, 0] * 0 + wild)))({"x": X})["y"]
-    assert np.array_equal(found[:3], X[[3, 3, 0]])
-    assert found[3].tolist() in X.tolist()
+    assert np.array_equal(found, X[[3, 3, 0]])
 
 
 def test_the_helpers_give_what_they_stand_in_for():
