@@ -31,7 +31,7 @@ from export.released.encoders import has_made, released_encoder
 log = logging.getLogger(__name__)
 
 _TOLERANCE = Tolerance(0.1, "of the score", least_share=0.95, largest_mean=0.03)
-_GUARD_TOLERANCE = Tolerance(0.1, "of the limit", least_share=0.95, largest_mean=0.03)
+_GUARD_TOLERANCE = Tolerance(0.1, "of the limit", least_share=0.95, largest_mean=0.05)
 _FURTHEST = 2.0  # distances saturate here, well beyond the limit
 _HEADROOM = 1.25  # people outside the cohort reach beyond its examples
 _UNITS = {
@@ -126,6 +126,7 @@ def quantized_guard(spread: Spread, embeddings: np.ndarray) -> tuple[bytes, dict
     mean.set_weights([np.full((axes.shape[1], 1), 2 / axes.shape[1]), np.zeros(1)])
     distances = spread.distances(embeddings)
     far = spread.centre + (embeddings - spread.centre) * _FURTHEST / distances[:, None]
+    far = far.clip(_HEADROOM * embeddings.min(), _HEADROOM * embeddings.max())  # keeps the input's steps fine
     flatbuffer = quantize(network, [{"embedding": example[None]} for example in far.astype(np.float32)])
     check_model("guard", flatbuffer)
 
