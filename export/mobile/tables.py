@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from export.tracing.nodes import Node, Value, constant
 from export.tracing.program import Program
-from export.tracing.traced import Traced
+from export.tracing.traced import Traced, as_value
 
 _LEAST_SAVING_BYTES = 1000
 _POSITION = np.dtype(np.int16)
@@ -38,4 +38,4 @@ def _folded(value: Value) -> Value:
     inputs = [constant(rows, data.dtype), constant(order.ravel(), _POSITION)]
     gathered = Value((order.size, rows.shape[1]), data.dtype)
     Node("GATHER", inputs, [gathered], schema.GatherOptionsT(), _GATHER_VERSION)
-    return Traced(gathered).reshape(value.shape).value
+    return as_value(Traced(gathered).reshape(value.shape), data.dtype)
