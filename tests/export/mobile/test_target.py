@@ -57,6 +57,11 @@ def test_every_output_fits_in_1_2_megabytes(band):
     assert not manifest["lacking"] and len(files[MODEL_FILE]) <= 1_200_000
 
 
+def test_the_golden_file_shows_every_field(golden):
+    for field in golden["tolerances"]:
+        assert any(reading[field] for reading in golden["readings"]), field
+
+
 def test_the_readme_has_the_forecast_in_the_order_of_its_tensor(band):
     (row,) = (
         line for line in (band / "README.md").read_text().splitlines() if line.startswith("| `forecast`")
@@ -65,12 +70,13 @@ def test_the_readme_has_the_forecast_in_the_order_of_its_tensor(band):
 
 
 @pytest.mark.parametrize("load", [in_litert, in_onnx])
-def test_state_is_emptied_for_a_new_wearer(band, load):
+def test_state_is_emptied_for_a_new_wearer(band, bundle, load, tmp_path):
     if load is in_onnx:
         pytest.importorskip("onnxruntime")
     scenario = Scenario(150, 37.5, tuple(read_checked(band)[0]["channels"]), off_wrist_s=[(60, 75)])
     scenario = replace(scenario, heart_rate_bpm=[(60, 60), (75, 100)], breaths_per_min=[(60, 10), (75, 20)])
-    assert least_share(band, simulate(scenario).samples, load, calibration="maxim") >= 0.95
+    bundle.save(tmp_path)
+    assert least_share(band, simulate(scenario).samples, load, bundle=tmp_path, calibration="maxim") >= 0.95
 
 
 def test_readings_do_not_depend_on_xnnpack(band, golden, monkeypatch):
