@@ -7,6 +7,7 @@ import pytest
 from edge_ppg import InputError
 from edge_ppg.runtime.manifest import MANIFEST_NAME, read_checked
 from export.folder import write_folder
+from tests.released.fixtures import BUNDLE
 
 EARLIER = {"a.tflite": b"old a", "gone.tflite": b"stale", "golden/in.json": b"[]"}
 LATER = {"a.tflite": b"new a", "deep/er/b.onnx": b"new b"}
@@ -30,8 +31,8 @@ def test_an_earlier_export_is_replaced_and_other_files_stay(out):
     assert set(everything_in(out)) == {*LATER, "deep", "deep/er", MANIFEST_NAME, "mine.tflite"}
 
 
-def test_a_bundle_of_the_first_format_is_replaced(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "runtime/format-1", tmp_path, dirs_exist_ok=True)
+def test_a_bundle_of_an_earlier_release_is_replaced(tmp_path):
+    shutil.copytree(BUNDLE, tmp_path, dirs_exist_ok=True)
     write_folder(tmp_path, {"heart_rate.tflite": b"new"}, {})
     assert set(everything_in(tmp_path)) == {"heart_rate.tflite", MANIFEST_NAME}
 

@@ -19,11 +19,9 @@ def first(model, name):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_rewritten_model_maps_whole_and_computes_the_same(name):
     original, random = Int8Model(SHIPPED[name]), np.random.default_rng(1)
+    inputs = read_signature(SHIPPED[name]).inputs
     examples = [
-        {
-            end: random.normal(0, 16 * original.scale(end), shape)
-            for end, shape in original.input_shapes.items()
-        }
+        {end: random.normal(0, 16 * tensor.scales[0], tensor.shape) for end, tensor in inputs.items()}
         for _ in range(30)
     ]
     rewritten = in_edge_tpu_forms(SHIPPED[name], examples)
