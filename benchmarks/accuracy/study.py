@@ -38,9 +38,11 @@ Figures = dict[str, float]
 _WATCH, _STRESS = "galaxyppg-aligned", "open/stress-predict"
 _STRAP_FAULT = 0.3  # of the intervals around it
 _TO_PEAK_S = 0.35  # from the set's R peaks
+_RISE_S = 0.2
 _NEUROKIT_RATE_HZ, _PIECE_S, _MARGIN_S = 100, 20, 5
 _LEAST_SEGMENT_S = 120
-_VARIANTS = list(product(("elgendi", "charlton"), (False, True)))
+_MARKS = (("elgendi", "PPG_Peaks"), ("charlton", "PPG_Peaks"), ("charlton", "PPG_Onsets"))
+_VARIANTS = [(method, mark, corrects) for method, mark in _MARKS for corrects in (False, True)]
 
 
 class _Scored(NamedTuple):
@@ -61,8 +63,8 @@ class _Scored(NamedTuple):
 def study(data: Path, bundle: Path | None) -> Iterator[Row]:
     """Median errors over GalaxyPPG's conditions before walking, against the strap.
 
-    NeuroKit2 is scored on the conditions that we give, by the best for each figure of Elgendi's detector and
-    MSPTDfast, each with and without artefact correction. A `--bundle` may hold one for each person, by name.
+    NeuroKit2 is scored on the conditions that we give, by the best for each figure of Elgendi's peaks and
+    MSPTDfast's peaks and onsets, with and without artefact correction. `--bundle` may hold one a person.
     """
     ours, theirs = (
         _Scored([], [], []),
@@ -154,7 +156,7 @@ def _errors_ms(beats: BeatTable, strap: BeatTable, conditions: Sequence[Conditio
     return 1000 * abs(lengths_s - true_s)[np.isfinite(true_s)]
 
 
-def _neurokit_beats_s(wrist: Wrist, method: str, corrects: bool) -> np.ndarray:
+def _neurokit_beats_s(wrist: Wrist, method: str, mark: str, corrects: bool) -> np.ndarray:
     """It is given the pulse upright and upsampled, in pieces, so that one burst cannot spoil a threshold."""
     import neurokit2
     from scipy.interpolate import CubicSpline
@@ -172,14 +174,14 @@ def _neurokit_beats_s(wrist: Wrist, method: str, corrects: bool) -> np.ndarray:
             peaks = (
                 first
                 + neurokit2.ppg_findpeaks(pulse[first : start + piece + margin], _NEUROKIT_RATE_HZ, method)[
-                    "PPG_Peaks"
+                    mark
                 ]
             )
             found += peaks[(peaks >= start) & (peaks < start + piece)].tolist()
         peaks = np.unique(found)
         if corrects:
             peaks = np.unique(neurokit2.signal_fixpeaks(peaks, _NEUROKIT_RATE_HZ, method="Kubios")[1])
-    return peaks / _NEUROKIT_RATE_HZ
+    return peaks / _NEUROKIT_RATE_HZ + (mark == "PPG_Onsets") * _RISE_S
 
 
 def _neurokit_figures(beats: BeatTable, condition: Condition) -> Figures:
@@ -229,10 +231,11 @@ def _neurokit_study_s(path: Path) -> float:
 @click.option(
     "--copies", type=click.IntRange(1), multiple=True, default=(1, 10), help="Sizes, in copies of the set."
 )
+@click.option("--people", type=click.IntRange(1), help="Only the first so many of the 35.")
 @click.option("--peer/--no-peer", default=HAS_NEUROKIT, help="Time NeuroKit2 on one copy too.")
-def main(data: Path, copies: Sequence[int], peer: bool) -> None:
+def main(data: Path, copies: Sequence[int], people: int | None, peer: bool) -> None:
     """CPU time from all of Stress-Predict to a table, summed over the cores."""
-    paths, rows = sorted((data / _STRESS).rglob("BVP.csv*")), []
+    paths, rows = sorted((data / _STRESS).rglob("BVP.csv*"))[:people], []
     for count in copies:
         with tempfile.TemporaryDirectory() as folder:
             for copy, path in product(range(count), paths):
