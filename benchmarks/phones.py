@@ -141,8 +141,8 @@ def _rows(folder: Path, data: Path, count: int, seconds: int) -> Iterator[dict[s
     required=True,
     help="The data sets.",
 )
-@click.option("--records", "count", type=click.IntRange(1), default=3, show_default=True, help="Per set.")
-@click.option("--seconds", type=click.IntRange(1), default=480, show_default=True, help="Per record.")
+@click.option("--records", "count", type=click.IntRange(1), default=2, show_default=True, help="Per set.")
+@click.option("--seconds", type=click.IntRange(1), default=240, show_default=True, help="Per record.")
 @click.option("--camera", is_flag=True, help="Play Welltory's recordings to the camera page, in real time.")
 def main(data: Path, count: int, seconds: int, camera: bool) -> None:
     """Export for each set's sensor, and compare with the monitor. Needs npm, and Chromium for --camera.
