@@ -10,7 +10,7 @@ from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.wiring import BEATS, PREDICTOR
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.biomarker.saved import BIOMARKERS
-from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_recipe
+from edge_ppg.training.weights import DEFAULT_WEIGHTS, JUDGE, load_judge, load_recipe
 from export.beats import export_beats
 from export.biomarkers import with_biomarkers
 from export.breathing import export_breathing
@@ -41,10 +41,10 @@ def export(weights_folder: Path, out: Path) -> Exported:
 
 def build_bundle(weights_folder: Path, convert: Convert = quantize) -> Bundle:
     """Convert and check every model. One that the folder does not hold is made from the shipped weights."""
-    own = [name for name in (*EXPORTERS, PREDICTOR, BIOMARKERS) if (weights_folder / f"{name}.npz").exists()]
+    own = [name for name in (*EXPORTERS, JUDGE, PREDICTOR, BIOMARKERS) if (weights_folder / f"{name}.npz").exists()]
     if not own:
         raise InputError(f"{weights_folder} holds no weights; `edge-ppg train` writes them")
-    folders = {name: weights_folder if name in own else DEFAULT_WEIGHTS for name in (*EXPORTERS, PREDICTOR)}
+    folders = {name: weights_folder if name in own else DEFAULT_WEIGHTS for name in (*EXPORTERS, JUDGE, PREDICTOR)}
     flatbuffers, descriptions, filters = {}, {}, dict(load_recipe(folders[PREDICTOR], PREDICTOR)["filters"])
     for name, exporter in EXPORTERS.items():
         # Biomarker heads are tied to the very encoder that they were trained on, so it keeps its form.
@@ -57,7 +57,7 @@ def build_bundle(weights_folder: Path, convert: Convert = quantize) -> Bundle:
             np.allclose(filters.setdefault(key, sections), sections) for key, sections in needed.items()
         ):
             raise ExportError(f"the {name} model was trained behind other filters than the rest")
-    design = Design(filters, load_recipe(folders[BEATS], BEATS)["judge"])
+    design = Design(filters, load_judge(folders[JUDGE]))
     bundle = with_spo2(
         processing(design).with_networks(flatbuffers, descriptions), folders[PREDICTOR], convert
     )

@@ -13,7 +13,8 @@ from edge_ppg.io.files import open_file
 from edge_ppg.io.stream import stream_readings
 from edge_ppg.pipeline.outputs.hrv import HRV_WINDOW_S, LEAST_COVERED_S, STALE_S
 from edge_ppg.training.beats.marks import MASK_RATE_HZ, marked
-from edge_ppg.training.beats.recordings import HELD_OUT, Wrist, wrist_recordings
+from edge_ppg.training.beats.recordings import Wrist, wrist_recordings
+from edge_ppg.training.beats.settings import HELD_OUT
 from edge_ppg.training.corpus import Split, challenge
 
 Row = dict[str, str]
@@ -43,7 +44,7 @@ def clean_signal(data: Path, bundle: Path | None) -> Iterator[Row]:
 
 def clean_counts(record: records.BeatRecord, bundle: Path | None) -> tuple[int, int, int]:
     """The seconds that end a clean window, those of them with a rate, and those with a wrong one."""
-    marks = marked(record.rate_hz, record.channels, record.samples, record.reference_s, only_seen=True)
+    marks = marked(record.rate_hz, record.channels, record.samples, record.reference_s, least_seen=1)
     shown_bpm = _rates_bpm(record, bundle)
     end_s = np.arange(1, len(shown_bpm) + 1)
     unmarked = np.concatenate([[0], np.cumsum(~marks.is_marked)])

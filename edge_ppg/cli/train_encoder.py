@@ -1,7 +1,7 @@
 """`edge-ppg train encoder` and `edge-ppg train breathing`."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -103,6 +103,13 @@ def report_training(title: str, scores: Mapping[str, float], out: Path) -> None:
     listed = ", ".join(f"{name} {value}" for name, value in scores.items())
     click.echo(f"{title}: {listed or 'not measured, since none could be held out'}")
     say_how_to_export(out)
+
+
+def echo_table(rows: Sequence[Mapping[str, str]]) -> None:
+    """Print rows in aligned columns, under their keys."""
+    widths = [max(len(name), *(len(row[name]) for row in rows)) for name in rows[0]]
+    for cells in (list(rows[0]), *(list(row.values()) for row in rows)):
+        click.echo("  ".join(map(str.ljust, cells, widths)).rstrip())
 
 
 def say_how_to_export(out: Path) -> None:

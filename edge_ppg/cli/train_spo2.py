@@ -8,7 +8,7 @@ import click
 
 from edge_ppg.cli.calibrate import check_new_file
 from edge_ppg.cli.session_options import session_options
-from edge_ppg.cli.train_encoder import say_how_to_export
+from edge_ppg.cli.train_encoder import echo_table, say_how_to_export
 from edge_ppg.training.environment import prepare_tensorflow
 from edge_ppg.training.spo2.settings import CALIBRATION_NAME, FINE_TUNING_STEPS, Settings
 
@@ -74,9 +74,7 @@ def spo2(
 
     origin = "Measured" if calibration else "Semi-synthetic" if data else "Simulated"
     click.echo(f"{origin} data not trained on; float networks; errors in points, with nothing withheld\n")
-    widths = [max(len(name), *(len(row[name]) for row in rows)) for name in rows[0]]
-    for cells in (list(rows[0]), *(list(row.values()) for row in rows)):
-        click.echo("  ".join(map(str.ljust, cells, widths)).rstrip())
+    echo_table(rows)
     if calibration:
         click.echo(f"\nThese weights go with: --calibration {shlex.quote(str(calibration))}")
     click.echo()

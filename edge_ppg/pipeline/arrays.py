@@ -51,7 +51,7 @@ class Memory:
 
 def may(mask: Array) -> bool:
     """Whether any element can be set. It lets numpy pass over work that a graph does every time."""
-    return not isinstance(mask, np.ndarray | np.generic) or bool(mask.any())
+    return hasattr(mask, "pick_from") or np.count_nonzero(mask) > 0
 
 
 def pick(values: Array, positions: Array, axis: int = 0) -> Array:
@@ -79,7 +79,13 @@ def with_previous(last: Array, values: Array) -> Array:
 
 def first_position(mask: Array) -> Array:
     """Along the last axis, how many elements precede the first that is set."""
-    return (mask.cumsum(-1) < 1).sum(-1)
+    return np.concatenate([1.0 * mask, np.ones((*mask.shape[:-1], 1))], -1).argmax(-1)
+
+
+def shifted(values: Array, reach: int) -> Array:
+    """A row for each shift up to `reach` either way, with zeros beyond the ends. It takes only copying."""
+    padded, count = np.concatenate([np.zeros(reach), values, np.zeros(reach)]), 2 * reach + 1
+    return np.concatenate([*[padded] * count, np.zeros(count)]).reshape(count, -1)[:, : len(values)]
 
 
 def set_around(mask: Array) -> tuple[Array, Array]:
@@ -120,13 +126,13 @@ def median(values: Array) -> Array:
     return np.sort(values)[..., middle - 1 : middle + 1].mean(-1)
 
 
-def solved(matrices: Array, targets: Array) -> Array:
-    """X where `matrices` @ X = `targets`, for ridge regressions whose condition number is below 2,000.
+def solved(matrices: Array, targets: Array, steps: int) -> Array:
+    """X where `matrices` @ X = `targets`, for a ridge regression, by Newton-Schulz steps.
 
-    Each Newton-Schulz step doubles the correct digits of the inverse, in two matrix products.
+    Each doubles the condition number that is solved for. Beyond that, X only comes out a little more shrunk.
     """
     identity = np.eye(matrices.shape[-1])
     inverse = identity / abs(matrices).sum(-1, keepdims=True).max(-2, keepdims=True)
-    for _ in range(15):
+    for _ in range(steps):
         inverse = inverse @ (2 * identity - matrices @ inverse)
     return inverse @ targets

@@ -21,6 +21,7 @@ TYPICAL_ERROR_S = 0.008
 _SIZE_FRAMES = 30
 _LEVEL_MEMORY_S = 20
 _LARGEST_LEVEL = 3.0
+_SILENCE = 1e-12
 
 
 def _size_weights() -> np.ndarray:
@@ -39,12 +40,12 @@ def beat_frames(
     """From a second of the mix: band-passed at 50 Hz, and its steps on the grid. None depends on its unit."""
     kept = memory.part("frames", sizes=(2, len(_SIZE_WEIGHTS)), log_size=(), seconds=(), turn=())
     # Either way up will do. Taking it from the first step gives a signal and its inverse the same readings.
-    first_step = pick(steps, first_position(abs(steps) > 0))
-    kept.update(abs(kept.turn) < 1, turn=(first_step > 0) * 1.0 - (first_step < 0))
+    first_step = pick(steps, first_position(abs(steps) > _SILENCE))
+    kept.update(kept.sizes[1].max() < _SILENCE, turn=(first_step > 0) * 1.0 - (first_step < 0))
     views = kept.turn * np.stack([band, steps.reshape(BAND_RATE_HZ, -1).sum(-1)])
     views = views.reshape(2, FRAMES_PER_S, FRAME_LENGTH)
     kept.sizes = appended(kept.sizes, abs(views).mean(-1))
-    sizes = kept.sizes @ _SIZE_WEIGHTS + 1e-12
+    sizes = kept.sizes @ _SIZE_WEIGHTS + _SILENCE
     views, log_sizes = views * (0.7 / sizes[:, :, None]), np.log(sizes)
 
     kept.seconds = np.minimum(kept.seconds + 1, _LEVEL_MEMORY_S)

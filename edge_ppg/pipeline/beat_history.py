@@ -152,4 +152,4 @@ def _residuals(rows: Array, median: Array, spread: Array, count: Array) -> Array
 def _regress(runs: Array, ridge: np.ndarray) -> Array:
     """Predicts the later columns from the first `len(ridge)`. Leading batch axes are allowed."""
     products = np.swapaxes(runs[..., : len(ridge)], -1, -2) @ runs
-    return solved(products[..., : len(ridge)] + ridge, products[..., len(ridge) :])
+    return solved(products[..., : len(ridge)] + ridge, products[..., len(ridge) :], 11)

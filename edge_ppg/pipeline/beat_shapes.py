@@ -21,7 +21,8 @@ KNOWN_AT_PEAK = 4
 """The first descriptors are known at a beat's peak, and the others once the next beat has begun."""
 
 _BACK = np.arange(36)  # from a peak to its onset, at most
-_ONWARD = np.arange(1, 97)  # and to half height on its way down
+_AROUND = np.arange(-30, 70)  # from a peak to half height, at most
+_ONWARD = np.arange(1, 51)  # and to its steepest fall
 _LATE = 25  # samples after the peak
 _FOOT_SLOPE = 0.1  # of the steepest: a flat diastole has no clear minimum
 _LONGEST_S = 2.2
@@ -77,7 +78,7 @@ def measure_beats(memory: Memory, beats: Beats, wave: Array, delay_s: Array) -> 
 def _onsets(steps: Array, end: Array) -> tuple[Array, Array]:
     """Where each rise that stops at `end` was a tenth as steep as at its steepest, and that steepest step."""
     rises = pick(steps, end[:, None] - 1 - _BACK)
-    unbroken = rises * ((rises <= 0).cumsum(-1) < 1)
+    unbroken = rises * np.clip(first_position(rises <= 0)[:, None] - _BACK, 0, 1)
     steepest = unbroken.max(-1)
     gentle = _FOOT_SLOPE * steepest
     is_foot = (rises <= gentle[:, None]) & (unbroken.argmax(-1)[:, None] < _BACK)
@@ -107,10 +108,10 @@ def _whole_beats(
         return pick(wave, positions) - floor - tilt * positions
 
     height = np.maximum(above(top), TINY)
-    rising, falling = top - _BACK[:, None], np.minimum(top + _ONWARD[:, None], end)
     # The outermost samples that reach half height, so that a deep notch does not end the beat.
-    highest_before = top - ((above(np.maximum(rising, start)) >= height / 2) * _BACK[:, None]).max(0)
-    highest_after = np.maximum(((above(falling) >= height / 2) * falling).max(0), top)
+    around = np.clip(top + _AROUND[:, None], start, end)
+    offsets = (above(around) >= height / 2) * (around - top)
+    highest_before, highest_after = top + np.minimum(offsets.min(0), 0), top + np.maximum(offsets.max(0), 0)
     inner = np.stack([highest_before, highest_after])
     inside, outside = above(inner), above(inner + np.array([[-1], [1]]))
     beyond = np.clip((inside - height / 2) / np.maximum(inside - outside, TINY), 0, 1)
@@ -120,7 +121,7 @@ def _whole_beats(
     area, early_area = sums[2] - sums[0], sums[1] - sums[0] + height * (peak - top + 0.5)
     sizes = [
         width / GRID_RATE_HZ,
-        (tilt - pick(steps, falling).min(0)) * GRID_RATE_HZ,
+        (tilt - pick(steps, np.minimum(top + _ONWARD[:, None], end)).min(0)) * GRID_RATE_HZ,
         area / GRID_RATE_HZ,
         (early_area > 0) * (area - early_area) / np.maximum(early_area, TINY),
     ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.pipeline.arrays import FAR, Array, Memory, appended, pick, sigmoid, weighted_mean, with_previous
+from edge_ppg.pipeline.arrays import FAR, Array, Memory, appended, first_position, pick, shifted, sigmoid, weighted_mean, with_previous
 from edge_ppg.pipeline.beat_features import (
     FRAME_LENGTH,
     FRAMES_PER_S,
@@ -30,17 +30,16 @@ _STARTS = np.array(
     [frame * (LOOK_AHEADS * VERDICT_WIDTH + 2) + back * VERDICT_WIDTH for frame, back in _JUDGED]
 )
 _LOGITS = (_STARTS[:, None] + np.arange(FRAME_LENGTH)).ravel()
-_LOG_ERRORS = (_STARTS + FRAME_LENGTH).repeat(FRAME_LENGTH)
+_LOG_ERRORS = _STARTS + FRAME_LENGTH
 _CELLS = np.arange(len(_LOGITS))
 _IS_FINAL = _CELLS < FRAMES_PER_S * FRAME_LENGTH
 _CELL_LENGTH = GRID_RATE_HZ // (FRAMES_PER_S * FRAME_LENGTH)
 _POSITIONS = WAVE_LENGTH - GRID_RATE_HZ + _CELL_LENGTH * (_CELLS - LOOK_AHEADS * FRAME_LENGTH)
 _REFRACTORY_CELLS = 8
-_NEIGHBOURS = _CELLS + np.arange(-_REFRACTORY_CELLS, _REFRACTORY_CELLS + 1)[:, None]
 _LEAST_PROBABILITY = np.where(_IS_FINAL, 0.4, 0.8)
 
-_POLARITY_FADING = 0.9
-_POLARITY_MARGIN = 1.5  # in logits, summed over seconds
+_POLARITY_MEMORY_S = 12
+_POLARITY_MARGIN = 2.0  # in logits, summed over seconds
 _LONGEST_INTERVAL_S = 3.8
 _UPSTROKE_REACH_S = 0.15
 _RISE_MEMORY_BEATS = 16
@@ -90,13 +89,13 @@ def find_beats(
     )
     verdicts = verdicts.reshape(FRAMES_PER_S, -1)
     pulse_logit = verdicts[-1, -1]
-    polarity = _follow_polarity(memory, turn * verdicts[-1, -2] * sigmoid(pulse_logit), signal.has_new_leader)
+    chances = sigmoid(verdicts.reshape(-1).take(_LOGITS)) - 1e-6 * _CELLS  # int8 makes ties
+    polarity = _follow_polarity(memory, turn * verdicts[-1, -2], chances.max(), signal)
     kept.wave, kept.damaged = appended(kept.wave, signal.wave), appended(kept.damaged, signal.damaged)
     wave, verdicts = polarity.sign * kept.wave, verdicts.reshape(-1)
 
-    logits = verdicts.take(_LOGITS) - 1e-4 * _CELLS  # int8 makes ties
-    is_top = (logits >= logits.take(_NEIGHBOURS, mode="clip").max(0)) & (kept.near < _POSITIONS)
-    probabilities = sigmoid(logits) * is_top * polarity.is_known
+    is_top = (chances >= shifted(chances, _REFRACTORY_CELLS).max(0)) & (kept.near < _POSITIONS)
+    probabilities = chances * is_top * polarity.is_known
     is_beat = probabilities > _LEAST_PROBABILITY
     cell = (is_beat.cumsum(-1) < np.arange(1, SLOTS + 1)[:, None]).sum(-1)
     near = _POSITIONS[0] + _CELL_LENGTH * cell
@@ -104,7 +103,8 @@ def find_beats(
     steps = np.concatenate([np.zeros(1), wave[1:] - wave[:-1]])
     peak, has_peak = peak_after(steps, upstroke)
     is_found = (cell < _IS_FINAL.sum()) | ((cell < len(_CELLS)) & has_peak)
-    is_found = (~is_found).cumsum(-1) < 1
+    last = first_position(~is_found)
+    is_found = np.arange(SLOTS) < last
 
     previous = with_previous(kept.upstroke - GRID_RATE_HZ, upstroke)
     interval_s = (upstroke - previous) / GRID_RATE_HZ
@@ -124,14 +124,13 @@ def find_beats(
         time_s=(upstroke + rise - WAVE_LENGTH) / GRID_RATE_HZ - signal.delay_s,
         interval_s=np.maximum(interval_s, 0) * is_linked * is_found,
         probability=pick(probabilities, cell) * is_found,
-        error_s=TYPICAL_ERROR_S * np.exp(pick(verdicts.take(_LOG_ERRORS), cell)),
+        error_s=TYPICAL_ERROR_S * np.exp(pick(verdicts.take(_LOG_ERRORS), (cell + 0.5) / FRAME_LENGTH)),
         doubt=(doubt_so_far - with_previous(np.zeros(()), doubt_so_far)) * is_found,
         is_sound=is_sound & is_found,
         follows_damage=damage[1] > damage[0],
         peak=peak * has_peak,
     )
 
-    last = is_found.sum()
     earlier = np.stack([kept.near, np.maximum(kept.upstroke - GRID_RATE_HZ, -FAR), np.zeros(())])
     news = np.stack([near + _REFRACTORY_CELLS * _CELL_LENGTH, upstroke, doubt_so_far], -1)
     newest = pick(np.concatenate([earlier[None], news]), last)
@@ -148,17 +147,19 @@ def find_beats(
     }
 
 
-def _follow_polarity(memory: Memory, logit: Array, has_new_leader: Array) -> Polarity:
-    """Turning over discards the history of every output, so a burst of motion must not do it."""
+def _follow_polarity(memory: Memory, logit: Array, clarity: Array, signal: Signal) -> Polarity:
+    """A second counts by the square of its clearest beat's probability.
+
+    Turning over discards the history of every output, so a burst of motion must not do it.
+    """
     kept = memory.part("polarity", evidence=(), sign=(), is_known=())
-    stays, before = 1 - has_new_leader, kept.sign
-    kept.evidence = _POLARITY_FADING * stays * kept.evidence + logit
+    stays, before, weight = 1 - signal.has_new_leader, kept.sign, clarity * clarity
+    kept.evidence = (1 - weight / _POLARITY_MEMORY_S) * stays * kept.evidence + weight * logit
     is_clear = abs(kept.evidence) > _POLARITY_MARGIN
-    kept.update(is_clear | (stays * kept.is_known < 1), sign=1.0 - 2 * (kept.evidence < 0))
+    kept.update(is_clear | (stays * kept.is_known < 1), sign=np.where(kept.evidence < 0, -1, 1))
     kept.is_known = np.maximum(stays * kept.is_known, is_clear)
-    return Polarity(
-        kept.sign, kept.is_known, np.maximum(has_new_leader, before * kept.sign < 0), kept.sign * logit
-    )
+    has_turned = np.maximum(signal.has_new_leader, before * kept.sign < 0)
+    return Polarity(kept.sign, kept.is_known, has_turned, kept.sign * logit)
 
 
 def _mean_rise(memory: Memory, rises: Array, is_known: Array) -> Array:

@@ -40,6 +40,8 @@ class Window(NamedTuple):
     weights: Array
     shares: Array
     axis_count: Array
+    per_level: Array
+    """What turns each optical row into a share of its DC level."""
 
 
 class Signal(NamedTuple):
@@ -62,7 +64,7 @@ class Signal(NamedTuple):
     delay_s: Array
 
 
-def front_end(memory: Memory, design: Design, steps: Array, damage: Array, sensor: Array) -> dict[str, Array]:
+def front_end(memory: Memory, design: Design, steps: Array, levels: Array, damage: Array, sensor: Array) -> dict[str, Array]:
     kept = memory.part(
         "front_end",
         age_s=(),
@@ -101,10 +103,11 @@ def front_end(memory: Memory, design: Design, steps: Array, damage: Array, senso
         delay_s=sensor[-1] + design.delay_s,
     )
     mixed_band, movement = mix.weights @ band[:OPTICAL_COUNT], movement_level(signal.last_second_g)
+    per_level = units / np.maximum(abs(levels[:OPTICAL_COUNT]), units)
     axis_count = sensor[OPTICAL_COUNT:-1].sum()
     return {
         "signal": signal,
-        "window": Window(optical, kept.band[OPTICAL_COUNT:], mix.weights, mix.shares, axis_count),
+        "window": Window(optical, kept.band[OPTICAL_COUNT:], mix.weights, mix.shares, axis_count, per_level),
         "colour_steps": smooth_steps[:OPTICAL_COUNT] * units[:, None],
         **beat_frames(memory, mixed_band, mixed_steps, signal.damaged, movement),
     }

@@ -41,7 +41,7 @@ class Grid:
         widening = max(1.0, rate_hz / GRID_RATE_HZ)
         reach = math.ceil(_LOBES * widening)
         self.delay_s = 0.0 if rate_hz == GRID_RATE_HZ else reach / rate_hz
-        self._sensor = np.append(self._placing.sum(1), self.delay_s)
+        self._sensor = np.append(self._placing.sum(1), self.delay_s).astype(np.float32)
         self._taps = np.arange(2 * reach)
         distance = (self._taps + 1 - reach - np.linspace(0, 1, _PHASES + 1)[:, None]) / widening
         kernels = np.sinc(distance) * np.sinc(distance / _LOBES) * (np.abs(distance) < _LOBES)

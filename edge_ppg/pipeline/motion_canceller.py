@@ -29,5 +29,5 @@ def cancel_motion(memory: Memory, window: Window, pulse: Array) -> tuple[Array, 
 
     ridges = _RIDGE * np.stack([power, past.power]) + STILL_G**2 * WINDOW_LENGTH
     products = np.stack([current, past.products])
-    weights = solved(products[..., :-1] + ridges[:, None, None] * np.eye(count), products[..., -1:])
+    weights = solved(products[..., :-1] + ridges[:, None, None] * np.eye(count), products[..., -1:], 14)
     return (is_moving * weights[..., 0]) @ lagged, movement_g

@@ -1,7 +1,7 @@
 """The rate to show, from the beats and the spectrum together, and the restart when the band has been off.
 
-A small network, the judge, gives three probabilities: that the count of the beats is right, that the
-spectral rate is, and that there is a pulse at all.
+A small network, the judge, gives four probabilities: that the count of the beats is right, that the spectral
+rate is, that there is a pulse at all, and that the count is the closer of the two.
 """
 
 from typing import NamedTuple
@@ -19,16 +19,16 @@ from edge_ppg.pipeline.repair import Damage
 from edge_ppg.reading import Reason
 
 MIN_BPM, MAX_BPM = 30.0, 220.0
-SURE = 0.75
+SURE = 0.8
 """A rate is shown from this probability of being right."""
 
-_COUNT_PREFERRED_FROM = 0.9  # where both are right, the count is the more exact
+_BLENDED_BPM = 5.0
 _RANGE_MARGIN_BPM = 2.0
 _MOST_MISSING_S = 2.0
 _OFF_PROBABILITY = 0.15
 _OFF_S = 2
 _NOTICING_S = 2  # a pulse has been back this long when it is first seen
-_REPORTED_PROBABILITY = 0.6
+_REPORTED_PROBABILITY = 0.65
 _SURE_BEATS = 0.85
 _MEMORIES_S = np.array([4.0, 4.0, 20.0, 20.0])
 
@@ -57,14 +57,17 @@ def judge_pulse(
     polarity: Polarity,
     count: Count,
     estimate: Estimate,
+    colour_contrast: Array,
 ) -> dict[str, Array]:
-    kept = memory.part("pulse", absent_s=(), worn_s=())
-    evidence = values = _evidence(memory, signal, polarity, count, estimate)
+    kept = memory.part("pulse", absent_s=(), worn_s=(), was_lost=())
+    evidence = values = _evidence(memory, signal, polarity, count, estimate, colour_contrast)
     for weights, biases in design.judge_layers[:-1]:
         values = np.maximum(values @ weights + biases, 0)
     chances = sigmoid(values @ design.judge_layers[-1][0] + design.judge_layers[-1][1])
-    by_count, by_spectrum, pulse_probability = chances[0], chances[1], chances[2]
-    bpm: Array = np.where(by_count > np.minimum(by_spectrum, _COUNT_PREFERRED_FROM), count.bpm, estimate.bpm)
+    by_count, by_spectrum, pulse_probability, count_is_closer = chances
+    # Where the two agree, a blend is closer than either.
+    count_share = np.where(abs(count.bpm - estimate.bpm) < _BLENDED_BPM, count_is_closer, by_count > by_spectrum)
+    bpm = estimate.bpm + count_share * (count.bpm - estimate.bpm)
     is_sure = np.maximum(by_count, by_spectrum) > SURE
     has_pulse, is_moving = is_sure | (pulse_probability > 0.5), signal.movement_g > MOVING_G
 
@@ -97,25 +100,27 @@ def judge_pulse(
     )
     bpm = np.clip(bpm, MIN_BPM, MAX_BPM)
     is_lost = just_now_s[Damage.LONG_GAP] + just_now_s[Damage.FLAT] > 1
+    # History begins with the first second after a loss, since the last lost one is flat.
+    restarts, kept.was_lost = is_off | is_lost | (kept.was_lost + polarity.has_turned > 0), is_lost
 
     # Steps repeat as faithfully as beats do, so in movement the beats must also give the heart's rate.
-    are_beats = (
-        has_pulse & (count.recent_probability > _REPORTED_PROBABILITY) & (~is_moving | (by_count > 0.5))
-    )
+    are_beats = (count.recent_probability > _REPORTED_PROBABILITY) & (~is_moving | (by_count > 0.5))
+    are_beats = are_beats & has_pulse & (count.covered_s > 0)
     is_reported = beats.is_found * are_beats
     quality = count.recent_probability * pulse_probability * ~is_without_signal(reason)
     return {
         "pulse": Pulse(bpm, reason, hindrance, has_pulse, is_moving, is_lost, kept.worn_s),
         "evidence": evidence,
         "is_off": is_off,
-        "restarts": is_off | is_lost | (polarity.has_turned > 0),
+        "is_away": is_off & is_lost,
+        "restarts": restarts,
         "heart_rate_bpm": shown(bpm, reason),
         "quality": np.stack([np.zeros(()), quality]),
         "beats_s": np.where(is_reported > 0, beats.time_s, np.nan),
     }
 
 
-def _evidence(memory: Memory, signal: Signal, polarity: Polarity, count: Count, estimate: Estimate) -> Array:
+def _evidence(memory: Memory, signal: Signal, polarity: Polarity, count: Count, estimate: Estimate, colour_contrast: Array) -> Array:
     """What the judge is told, each roughly within 3 of zero."""
     kept = memory.part("evidence", means=len(_MEMORIES_S), sure_bpm=(), sure_age_s=())
     mismatch = np.log(count.bpm / estimate.bpm)
@@ -143,6 +148,7 @@ def _evidence(memory: Memory, signal: Signal, polarity: Polarity, count: Count, 
         abs(np.log(estimate.bpm / kept.sure_bpm)) + 0.03,
         pick(estimate.near, count.bpm - RATES_BPM[0]) + 1e-3,
         kept.sure_age_s + 1,
+        colour_contrast + 0.02,
     ]
     others = [
         np.clip(mismatch, -1.5, 1.5),

@@ -25,7 +25,7 @@ NO_BELIEF[:BIN_BPM], NO_BELIEF[-1] = 1, 0.5
 _DEPTH = 14.0  # how far below the best rate, in nats, others are still told apart
 _NEAR_BPM = 5
 
-_LONGEST_REST_S = 4
+_LONGEST_REST_S = 9
 _RESTING_CONFIDENCE = 0.75
 _LARGEST_DEPARTURE = 0.15  # of an interval from the network's period
 _BEAT_DELAY_S = 0.6  # from an upstroke to its report, at most
@@ -78,7 +78,7 @@ def most_likely_rate(probabilities: Array) -> tuple[Array, Array, Array]:
 
 
 def may_rest(memory: Memory, intervals_s: Array, count: Count, signal: Signal, estimate: Estimate) -> Array:
-    """While sure beats fill the window and come when it expects them, the network runs every fifth second.
+    """While sure beats fill the window and come when it expects them, the network runs every tenth second.
 
     Movement, damage or one beat out of place brings it back within that second.
     """

@@ -72,6 +72,8 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
     sizes = abs(steps[:optical_rows])
     ranked = np.sort(sizes)
     steep = ranked[:, -_STEP_RANK]
+    if may(may_glitch := steep > _STEP_FACTOR * ranked[:, -length // 4]):
+        steep = np.where(may_glitch, _steep_without_glitches(steps[:optical_rows], steep), steep)
     plateau_length = max(3, round(_PLATEAU_S * rate_hz))
     if may(ranked[:, plateau_length - 1] <= 0):
         is_whole = ~damage[Damage.LONG_GAP].any(-1) if damage else np.ones(optical_rows, bool)
@@ -87,6 +89,14 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
         damage[Damage.STEP] = is_step = sizes > limit[:, None]
         steps = steps * np.concatenate([~is_step, np.ones((rows - optical_rows, length), bool)])
     return Repaired(steps, levels, damage)
+
+
+def _steep_without_glitches(steps: Array, steep: Array) -> Array:
+    """A glitch of one sample is two large steps that cancel. Several in a second would pass for a steep pulse."""
+    net = abs(steps[:, 1:] + steps[:, :-1])
+    lasting = np.minimum(abs(steps[:, 1:-1]), np.minimum(net[:, 1:], net[:, :-1]))
+    without = np.sort(lasting)[:, -_STEP_RANK]
+    return np.where(without > 0, without, steep)  # a coarse sensor's last bit flickers in the same way
 
 
 def _is_clipped(samples: Array, sizes: Array, steep: Array, plateau_length: int) -> Array:

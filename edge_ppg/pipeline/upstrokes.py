@@ -5,16 +5,19 @@ import numpy as np
 from edge_ppg.pipeline.arrays import TINY, Array, first_position, pick
 
 _SLOPE_REACH = 3
+_TREND_LENGTH = 20
 _SEARCH = np.arange(-6, 7)
-_CREST = np.arange(-20, 21)
-_CREST_FLOOR = 0.4  # of the steepest
-_RISE = np.arange(45)
+_CREST = np.arange(-14, 15)
+_CREST_FLOOR = 0.5  # of the steepest
+_RISE = np.arange(40)
 
 
 def slopes_of(wave: Array) -> Array:
-    """The slope at each sample, over 60 ms."""
-    at = np.arange(len(wave))
-    return wave.take(at + _SLOPE_REACH, mode="clip") - wave.take(at - _SLOPE_REACH, mode="clip")
+    """The slope at each sample over 60 ms, less that of the 0.2 s before: a wrist's baseline can be steeper."""
+    length, reach = len(wave), _SLOPE_REACH
+    padded = np.concatenate([wave[:_TREND_LENGTH], wave, wave[-1] * np.ones(reach)])
+    earlier, later = (padded[_TREND_LENGTH + shift : _TREND_LENGTH + shift + length] for shift in (-reach, reach))
+    return later - earlier - (2 * reach / _TREND_LENGTH) * (wave - padded[:length])
 
 
 def upstroke_near(slopes: Array, near: Array) -> tuple[Array, Array]:

@@ -51,11 +51,14 @@ NEEDS = {
 }
 """For each part, those that it reads."""
 
+HEAVY_STAGES = ("front_end", "rate_evidence", "mask_frame", "describe_frame", "breath_features", "fit_history")
+"""These are quicker in XNNPACK. The rest are many small ops, for which its overhead is more than it saves."""
+
 _SPECTRUM, _BREATH = "needs_spectrum", "breath_is_due"
 _STEPS = (
     Step("front_end", "front_end"),
-    Step(BEATS, "pulse"),
-    Step("find_beats", "pulse"),
+    Step(BEATS, "pulse", resets="is_away"),
+    Step("find_beats", "pulse", resets="is_away"),
     Step("rate_evidence", "pulse", _SPECTRUM),
     Step(HEART_RATE, "pulse", _SPECTRUM, wires={"evidence": "rate_evidence"}),
     Step("rate_belief", "pulse", _SPECTRUM),

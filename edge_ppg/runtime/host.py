@@ -51,6 +51,7 @@ class Host:
                 self.runners.append((step, NumpyRunner(design, step, self.tensors)))
             else:
                 self.runners.append((step, GraphRunner(bundle, step, self.tensors)))
+        self._order = [(step.resets, step.when, runner) for step, runner in self.runners]
         self.reset()
         for step, runner in self.runners:
             require_fitting(step, runner.reads, self.tensors)
@@ -69,14 +70,14 @@ class Host:
 
     def push(self, samples: ArrayLike) -> Iterator[int]:
         """Take rows of samples, and yield `time_s` after each second that they complete."""
-        tensors = self.tensors
+        tensors, order = self.tensors, self._order
         for second in self._seconds.push(as_block(samples, self._width)):
             self.raw = second.samples[: second.timing[0]].copy()
             self._sense(self._memory, second)
-            for step, runner in self.runners:
-                if step.resets and tensors[step.resets].item():
+            for resets, when, runner in order:
+                if resets and tensors[resets].item():
                     runner.forget()
-                if not step.when or tensors[step.when].item():
+                if not when or tensors[when].item():
                     runner.run()
             self.time_s += 1
             yield self.time_s

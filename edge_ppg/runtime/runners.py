@@ -8,7 +8,7 @@ import numpy as np
 from edge_ppg.errors import BundleError
 from edge_ppg.pipeline.arrays import Memory
 from edge_ppg.pipeline.design import Design
-from edge_ppg.pipeline.wiring import STATE, STATE_PREFIX, Step
+from edge_ppg.pipeline.wiring import HEAVY_STAGES, STATE, STATE_PREFIX, Step
 from edge_ppg.runtime.bundle import Bundle, unloadable
 from edge_ppg.runtime.interpreter import open_interpreter
 
@@ -33,7 +33,7 @@ class Runner(Protocol):
 class GraphRunner:
     def __init__(self, bundle: Bundle, step: Step, tensors: Tensors) -> None:
         try:
-            self._interpreter = open_interpreter(bundle.stages[step.model])
+            self._interpreter = open_interpreter(bundle.stages[step.model], uses_xnnpack=step.model in HEAVY_STAGES)
         except (RuntimeError, ValueError) as error:
             raise unloadable(step.model, error) from error
         self._tensors, self._state = tensors, f"{step.model} {dict(step.wires)}"

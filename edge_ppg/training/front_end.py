@@ -18,4 +18,4 @@ def front_end_seconds(
     grid, memory = Grid(rate_hz, channels), Memory()
     for second in SecondCollector(rate_hz, len(channels)).push(samples):
         sensed = grid(memory, *second)
-        yield front_end(memory, design, sensed["steps"], sensed["damage"], sensed["sensor"])
+        yield front_end(memory, design, **sensed)

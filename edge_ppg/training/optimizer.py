@@ -1,4 +1,4 @@
-"""The optimizer of the encoder and breathing recipes."""
+"""The optimizer that the recipes share."""
 
 from collections.abc import Sequence
 

@@ -63,6 +63,12 @@ def record(
     return results[key]
 
 
+def split(whole: Value, parts: Sequence[Value]) -> None:
+    """Make `parts` the consecutive pieces of the first axis. One op costs less than a slice for each."""
+    lengths, axis = constant([part.shape[0] for part in parts], INDEX), constant(0, INDEX)
+    Node("SPLIT_V", [whole, lengths, axis], parts, with_fields(schema.SplitVOptionsT(), numSplits=len(parts)), 2)
+
+
 def with_fields(table: Any, **fields: Any) -> Any:
     """Fill in one of the schema's tables."""
     vars(table).update(fields)

@@ -11,7 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 from edge_ppg.pipeline.arrays import Array, Memory
 from edge_ppg.pipeline.wiring import STATE, STATE_PREFIX
 from export.graph import builtin_name
-from export.tracing.nodes import FLOAT, Node, Value, constant
+from export.tracing.nodes import FLOAT, Node, Value, constant, split
 from export.tracing.traced import Traced, as_value
 
 _TYPES = ("float32", "bool", "int8", "int16", "int32")
@@ -73,17 +73,19 @@ class _Unpacker(Memory):
 
     def __init__(self) -> None:
         super().__init__()
-        self._flat = Value((2**30,))  # its length is known once the last part has been asked for
-        self._used = 0
+        self._pieces: list[Value] = []
 
     def initial(self, shape: int | tuple[int, ...]) -> Array:
-        start, shape = self._used, (shape,) if isinstance(shape, int) else shape
-        self._used += math.prod(shape)
-        return Traced(self._flat)[start : self._used].reshape(shape)
+        shape = (shape,) if isinstance(shape, int) else shape
+        self._pieces.append(Value((math.prod(shape),)))
+        return Traced(self._pieces[-1], shape)
 
     def close(self) -> Value:
-        self._flat.shape = (self._used,)
-        return self._flat
+        """The flat tensor, whose length is known once the last part has been asked for."""
+        if len(self._pieces) == 1:
+            return self._pieces[0]
+        split(flat := Value((sum(piece.shape[0] for piece in self._pieces),)), self._pieces)
+        return flat
 
 
 def trace(

@@ -63,6 +63,11 @@ class _Writer:
         self._names: dict[Hashable, str] = {value: name for name, value in inputs.items()}
 
     def translate(self, node: Node) -> None:
+        if node.op == "SPLIT_V":
+            lengths = self._whole([part.shape[0] for part in node.outputs])
+            first = self._add("Split", self.read(node.inputs[0]), lengths, outputs=len(node.outputs))
+            self._names |= {part: first + "_" * index for index, part in enumerate(node.outputs)}
+            return
         result, output = self._in_float(node), node.outputs[0]
         activation = getattr(node.options, "fusedActivationFunction", schema.ActivationFunctionType.NONE)
         if activation == schema.ActivationFunctionType.RELU:

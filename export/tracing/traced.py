@@ -6,20 +6,22 @@ TensorFlow's converter was measured beside this; `python -m benchmarks.tracers` 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from export.tracing.nodes import BOOL, FLOAT, INDEX, Node, Value, constant, record, with_fields
+from export.tracing.nodes import BOOL, FLOAT, INDEX, Node, Value, constant, record, split, with_fields
 
 Operand = Any
 """A `Traced`, or a constant in any form that numpy takes."""
+_MOST_SPLIT = 6  # rows. Where one of so few is read, the others mostly are too
 
 
 class Traced(NDArrayOperatorsMixin):
-    """Floats or a mask. A single number is held with the shape (1,), which saves reshaping it."""
+    """Floats or a mask. Its `value` may have another shape of the same size, until an op needs the true one."""
 
     def __init__(self, value: Value, shape: Sequence[int] | None = None) -> None:
         self.value, self.shape = value, value.shape if shape is None else tuple(shape)
@@ -45,6 +47,8 @@ class Traced(NDArrayOperatorsMixin):
     def __getitem__(self, key: Any) -> "Traced":
         """Whole numbers, slices, None and `...`. For anything else there are `take` and `pick`."""
         shape = np.broadcast_to(0, self.shape)[key].shape
+        if isinstance(key, int) and 1 < len(self) <= _MOST_SPLIT and self.value.dtype == FLOAT:
+            return Traced(self._row(key % len(self)), shape)
         parts = [part for part in (key if isinstance(key, tuple) else (key,)) if part is not None]
         at = parts.index(...) if ... in parts else len(parts)
         parts[at : at + 1] = [slice(None)] * (len(self.shape) - len(parts) + (... in parts))
@@ -59,7 +63,7 @@ class Traced(NDArrayOperatorsMixin):
                 constant(row, INDEX) for row in np.transpose([(s.start, s.stop, s.step) for s in spans])
             ]
             options = schema.StridedSliceOptionsT()
-            whole = Traced(record("STRIDED_SLICE", [whole.value, *bounds], kept, whole.value.dtype, options))
+            whole = Traced(record("STRIDED_SLICE", [as_value(whole, whole.value.dtype), *bounds], kept, whole.value.dtype, options))
         return whole.reshape(shape)
 
     @property
@@ -67,12 +71,7 @@ class Traced(NDArrayOperatorsMixin):
         return _swapaxes(self, -1, -2)
 
     def reshape(self, *shape: Any) -> "Traced":
-        shape, source = np.broadcast_to(0, self.shape).reshape(*shape).shape, self.value
-        if source.node and source.node.op == "RESHAPE" and source.node.inputs[0]:
-            source = source.node.inputs[0]
-        if (held := shape or (1,)) != source.shape:
-            source = record("RESHAPE", [source, constant(held, INDEX)], held, source.dtype)
-        return Traced(source, shape)
+        return Traced(self.value, np.broadcast_to(0, self.shape).reshape(*shape).shape)
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> "Traced":
         return self._reduce("SUM", axis, keepdims)
@@ -93,8 +92,7 @@ class Traced(NDArrayOperatorsMixin):
         options = with_fields(schema.ArgMaxOptionsT(), outputType=schema.TensorType.INT32)
         rows = self if len(self.shape) > 1 else self[None]
         inputs = [as_value(rows), constant(_last(axis, rows), INDEX)]
-        found = Traced(record("ARG_MAX", inputs, rows.shape[:-1], INDEX, options))
-        return Traced(as_value(found), self.shape[:-1])
+        return Traced(record("ARG_MAX", inputs, rows.shape[:-1], INDEX, options), self.shape[:-1]) * 1.0
 
     def cumsum(self, axis: int) -> "Traced":
         inputs = [as_value(self), constant(_last(axis, self), INDEX)]
@@ -112,6 +110,13 @@ class Traced(NDArrayOperatorsMixin):
         within = np.clip(self, 0, _shape(values)[axis] - 1)
         return _gather(values, as_value(within, INDEX), self.shape, axis)
 
+    def _row(self, index: int) -> Value:
+        whole = as_value(self)
+        if ("row", index) not in whole.results:
+            split(whole, rows := [Value((1, *self.shape[1:])) for _ in range(len(self))])
+            whole.results |= {("row", at): row for at, row in enumerate(rows)}
+        return whole.results["row", index]
+
     def _reduce(self, op: str, axis: int | None, keepdims: bool) -> "Traced":
         if axis is None:
             return self.reshape(-1)._reduce(op, 0, False)
@@ -121,12 +126,20 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(record(op, [as_value(self), constant(axis, INDEX)], shape, FLOAT, options), shape)
 
 
-def as_value(operand: Operand, dtype: np.dtype = FLOAT) -> Value:
-    """A tensor of that type."""
+def as_value(operand: Operand, dtype: np.dtype = FLOAT, *, broadcasts: bool = False) -> Value:
+    """A tensor of that type. A single number has the shape (1,). If it `broadcasts`, leading ones may differ."""
     if not isinstance(operand, Traced):
         return constant(operand, dtype)
-    value = operand.value
-    return value if value.dtype == dtype else record("CAST", [value], value.shape, dtype)
+    value, shape = operand.value, operand.shape or (1,)
+    if value.dtype != dtype:
+        value = record("CAST", [value], value.shape, dtype)
+    if value.shape == shape or (broadcasts and _without_ones(value.shape) == _without_ones(shape)):
+        return value
+    return record("RESHAPE", [value, constant(shape, INDEX)], shape, dtype)
+
+
+def _without_ones(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(dropwhile(lambda length: length == 1, shape))
 
 
 def _shape(operand: Operand) -> tuple[int, ...]:
@@ -142,14 +155,17 @@ def _last(axis: int, values: Traced) -> int:
     return len(values.shape) - 1
 
 
-def _elementwise(op: str, *operands: Operand, takes: np.dtype = FLOAT, gives: np.dtype = FLOAT) -> Traced:
-    shape = np.broadcast_shapes(*map(_shape, operands))
-    return Traced(record(op, [as_value(operand, takes) for operand in operands], shape, gives), shape)
+def _elementwise(op: str, *operands: Operand, takes: Any = FLOAT, gives: np.dtype = FLOAT) -> Traced:
+    """`takes` is one type, or one for each operand."""
+    types = takes if isinstance(takes, tuple) else (takes,) * len(operands)
+    inputs = [as_value(operand, dtype, broadcasts=True) for operand, dtype in zip(operands, types, strict=True)]
+    result = record(op, inputs, np.broadcast_shapes(*(each.shape for each in inputs)), gives)
+    return Traced(result, np.broadcast_shapes(*map(_shape, operands)))
 
 
 def _multiply(first: Operand, second: Operand) -> Traced:
     if isinstance(second, float) and second == 1:
-        return Traced(as_value(first), first.shape)
+        return Traced(as_value(Traced(first.value)), first.shape)
     return _elementwise("MUL", first, second)
 
 
@@ -163,9 +179,7 @@ def _logic(op: str, *operands: Operand) -> Traced:
 
 
 def _where(condition: Operand, chosen: Operand, otherwise: Operand) -> Traced:
-    shape = np.broadcast_shapes(*map(_shape, (condition, chosen, otherwise)))
-    inputs = [as_value(condition, BOOL), as_value(chosen), as_value(otherwise)]
-    return Traced(record("SELECT_V2", inputs, shape, FLOAT), shape)
+    return _elementwise("SELECT_V2", condition, chosen, otherwise, takes=(BOOL, FLOAT, FLOAT))
 
 
 def _gather(values: Operand, indices: Value, shape: tuple[int, ...], axis: int) -> Traced:
@@ -197,7 +211,7 @@ def _swapaxes(values: Traced, first: int, second: int) -> Traced:
     order = list(range(len(values.shape)))
     order[first], order[second] = order[second], order[first]
     shape = [values.shape[axis] for axis in order]
-    return Traced(record("TRANSPOSE", [values.value, constant(order, INDEX)], shape, values.value.dtype))
+    return Traced(record("TRANSPOSE", [as_value(values, values.value.dtype), constant(order, INDEX)], shape, values.value.dtype))
 
 
 def _concatenate(parts: Sequence[Operand], axis: int = 0) -> Traced:

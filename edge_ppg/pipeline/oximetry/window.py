@@ -79,8 +79,8 @@ def _match_beats(memory: Memory, wave: Array, rate_bpm: Array, is_sound: Array) 
     kept, slots = memory.part("template", total=len(_BEAT_PHASES)), np.arange(_MOST_BEATS)
     period, count = np.rint(60 * GRID_RATE_HZ / rate_bpm), np.maximum(np.rint(rate_bpm / 60), 1)
     starts = (len(wave) - (count - slots) * period)[:, None]
-    # Every second sample finds the lowest well enough.
-    lowest = 2 * (-pick(wave, starts + np.minimum(np.arange(0, _LONGEST_PERIOD, 2), period - 1))).argmax(-1)
+    # Every fourth sample finds the lowest well enough.
+    lowest = 4 * (-pick(wave, starts + np.minimum(np.arange(0, _LONGEST_PERIOD, 4), period - 1))).argmax(-1)
     offsets = np.rint(_BEAT_PHASES * period) + lowest[:, None]
     shapes = standardised(pick(wave, starts + offsets - np.floor((offsets + 0.5) / period) * period))
     is_beat, size = (slots < count) * is_sound, np.sqrt(kept.total @ kept.total)

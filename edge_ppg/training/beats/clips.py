@@ -7,17 +7,17 @@ import numpy as np
 from scipy import ndimage, signal
 
 from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS, MIN_RATE_HZ, OPTICAL_CHANNELS
-from edge_ppg.simulation import Gait, Gestures, PulseShape, Scenario, simulate
+from edge_ppg.simulation import Gait, Gestures, PulseShape, Scenario, Simulation, simulate
 from edge_ppg.simulation.motion import make_motion
 from edge_ppg.simulation.noise import band_noise, drift
-from edge_ppg.training.beats.impostors import impostor, interference
+from edge_ppg.training.beats.impostors import impostor, interference, shared_flicker
 from edge_ppg.training.beats.marks import MASK_RATE_HZ, Marked
 from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
 from edge_ppg.training.heart_rate.sensor_faults import degrade
 
 Sources = Mapping[str, Sequence[Marked]]
 
-_SHARES = {"challenge-2015": 0.27, "galaxyppg-aligned": 0.08, "wrist-exercise": 0.04, "stress-exercise": 0.11}
+_SHARES = {"challenge-2015": 0.27, "galaxyppg-aligned": 0.16, "wrist-exercise": 0.06, "stress-exercise": 0.1}
 _OWN_SHARE = 0.5
 _ARTEFACT_SOURCE = "stress-exercise"
 _LEAST_ARTEFACT = 2.5  # times the size of its own wearer's pulse, which is in it too
@@ -45,19 +45,41 @@ def random_clip(rng: np.random.Generator, sources: Sources, duration_s: int) -> 
         if rng.random() < 0.06:
             interference(rng, optical, clip.rate_hz)
         if rng.random() < 0.05:
+            if rng.random() < 0.4:
+                return _generated(rng, clip.rate_hz, duration_s, is_sine=True)
             impostor(rng, optical, clip.rate_hz, has_pulse)
         elif is_degraded:
             degrade(rng, optical, clip.rate_hz, has_pulse)
+    if rng.random() < 0.06:  # a radio that loses a packet now and then
+        for start in rng.integers(len(optical), size=rng.integers(2, 12)):
+            clip.samples[start : start + round(rng.uniform(0.05, 0.4) * clip.rate_hz)] = np.nan
     at = np.arange(len(clip.has_pulse)) * clip.rate_hz / MASK_RATE_HZ
     return replace(clip, has_pulse=clip.has_pulse & has_pulse.take(at.astype(int), mode="clip"))
+
+
+def coloured_clip(rng: np.random.Generator, duration_s: int) -> Marked:
+    """A band with several colours, on a wrist or left under a lamp."""
+    colours = [("red", "ir"), ("green", "red", "ir")][rng.integers(2)]
+    scenario = random_scenario(rng, duration_s)
+    axes = [name for name in scenario.channels if name in ACCELERATION_CHANNELS]
+    scenario = replace(scenario, channels=(*colours, *axes), spo2_pct=100 - log_uniform(rng, 1, 30))
+    if is_lamp := rng.random() < 0.35:
+        scenario = replace(scenario, movements=())
+    clip = _marked_simulation(simulate(scenario, rng))
+    if is_lamp:
+        shared_flicker(rng, clip.samples[:, : len(colours)], clip.rate_hz)
+    return replace(clip, has_pulse=clip.has_pulse & (not is_lamp))
 
 
 def _simulated(rng: np.random.Generator, duration_s: int) -> Marked:
     scenario = random_scenario(rng, duration_s)
     if rng.random() < 0.07:
         return _generated(rng, scenario.rate_hz, duration_s)
-    band = simulate(_odd_heart(rng, scenario) if rng.random() < 0.45 else scenario, rng)
-    at = (np.arange(duration_s * MASK_RATE_HZ) * band.rate_hz / MASK_RATE_HZ).astype(int)
+    return _marked_simulation(simulate(_odd_heart(rng, scenario) if rng.random() < 0.45 else scenario, rng))
+
+
+def _marked_simulation(band: Simulation) -> Marked:
+    at = np.arange(0, len(band.samples), band.rate_hz / MASK_RATE_HZ).astype(int)
     masks = np.ones(len(at), bool), band.on_wrist[at]
     return Marked(band.rate_hz, band.channels, band.samples, -1.0, band.upstrokes_s, band.upstrokes_s, *masks)
 
@@ -66,7 +88,7 @@ def _odd_heart(rng: np.random.Generator, scenario: Scenario) -> Scenario:
     """A fairly clean pulse of any rate, rhythm and shape."""
 
     def any_bpm() -> float:
-        return log_uniform(rng, 18, 310) if rng.random() < 0.5 else rng.uniform(45, 120)
+        return log_uniform(rng, 18, 330) if rng.random() < 0.5 else rng.uniform(45, 120)
 
     bpm, change_s, rhythm = any_bpm(), rng.uniform(0, scenario.duration_s), rng.random()
     later_bpm = any_bpm() if rng.random() < 0.2 else bpm * rng.uniform(0.9, 1.1)
@@ -91,23 +113,25 @@ def _odd_heart(rng: np.random.Generator, scenario: Scenario) -> Scenario:
         breaths_per_min=rng.uniform(6, min(30, max(7, bpm / 3))),
         shape=shape if rng.random() < 0.7 else scenario.shape,
         movements=(),
-        wander_to_pulse=log_uniform(rng, 0.02, 2),
+        wander_to_pulse=log_uniform(rng, 0.02, 6),
         noise_to_pulse=log_uniform(rng, 0.001, 0.15),
     )
 
 
-def _generated(rng: np.random.Generator, rate_hz: float, duration_s: int) -> Marked:
-    """What people feed a monitor to try it: two bumps a beat, as steady as a clock."""
+def _generated(rng: np.random.Generator, rate_hz: float, duration_s: int, *, is_sine: bool = False) -> Marked:
+    """What people feed a monitor to try it: a sine, or two bumps a beat, as steady as a clock."""
     period_s = 60 / log_uniform(rng, 25, 290)
     time_s = np.arange(round(duration_s * rate_hz)) / rate_hz
     first_s, width = rng.uniform(0, period_s), rng.uniform(0.045, 0.1)
     phase = ((time_s - first_s) / period_s + 0.25) % 1 - 0.25
     later = (phase - rng.uniform(0.24, 0.38)) / (width * rng.uniform(1.05, 1.7))
     pulse = np.exp(-0.5 * (phase / width) ** 2) + rng.uniform(0.15, 0.85) * np.exp(-0.5 * later**2)
+    if is_sine:
+        pulse, width = np.cos(2 * np.pi * phase), 0.25
     pulse += log_uniform(rng, 1e-5, 0.05) * rng.standard_normal(len(pulse))
     upstrokes_s = np.arange(first_s - (1 + width) * period_s, duration_s + period_s, period_s)
     mask = np.ones(duration_s * MASK_RATE_HZ, bool)
-    return Marked(rate_hz, ("green",), pulse[:, None], 1.0, upstrokes_s, upstrokes_s, mask, mask)
+    return Marked(rate_hz, ("green",), pulse[:, None], float(not is_sine), upstrokes_s, upstrokes_s, mask, mask)
 
 
 def _cut(rng: np.random.Generator, whole: Marked, duration_s: int) -> Marked:

@@ -1,5 +1,6 @@
 """Training episodes: clips passed through the front end, with what the network should say of each frame."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +24,13 @@ FRAME = np.dtype(
         ("is_marked", bool),
         ("has_pulse", bool),
         ("is_upright", bool),
+        ("is_sine", bool),
     ]
 )
 """`timing_error` is in units of `TYPICAL_ERROR_S`, and 0 where no beat is near or it is unknown."""
 
 _TARGET_WIDTH_S = 0.05
-_LAGS = np.arange(-10, 19)  # how far a device's own filters can move an upstroke, in grid samples
+_LAGS = np.arange(-12, 17)  # how far a device's own filters can move an upstroke, in grid samples
 _ERRORS_S = (0.0005, 0.06)
 
 
@@ -38,7 +40,10 @@ def make_episode(seed: tuple[int, ...], sources: Sources, design: Design) -> np.
     seconds = list(front_end_seconds(clip.rate_hz, clip.channels, clip.samples, design))
     frames = np.zeros(EPISODE_S * FRAMES_PER_S, FRAME)
     frames["features"] = np.concatenate([second["frames"] for second in seconds])
-    frames["is_upright"] = clip.sign * seconds[-1]["turn"] > 0
+    if not clip.sign:  # whichever way up the network sees it counts as upright, or it could never choose
+        frames["is_sine"], turn = True, seconds[-1]["turn"]
+        clip = replace(clip, sign=turn, upstrokes_s=clip.upstrokes_s + (turn < 0) * np.diff(clip.upstrokes_s)[0] / 2)
+    frames["is_upright"] = np.repeat([clip.sign * second["turn"] > 0 for second in seconds], FRAMES_PER_S)
     delay_s = seconds[0]["signal"].delay_s
     cells = ((np.arange(len(frames)) + 0.5) / FRAMES_PER_S - delay_s) * MASK_RATE_HZ
     frames["has_pulse"] = clip.has_pulse.take(cells.astype(int), mode="clip")

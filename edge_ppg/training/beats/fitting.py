@@ -15,14 +15,14 @@ _BATCH_SIZE = 24
 _COLD_SHARE = 0.2  # of crops begin where their episode does
 _TARGET_FLOOR = 2e-3  # keeps the logits within int8's range
 _LOOK_AHEAD_WEIGHTS = np.array([0.15, 0.15, 0.15, 0.15, 0.6], np.float32)
-_TIMING_WEIGHT, _POLARITY_WEIGHT, _PULSE_WEIGHT = 0.1, 0.12, 0.15
+_TIMING_WEIGHT, _POLARITY_WEIGHT, _PULSE_WEIGHT = 0.15, 0.12, 0.12
 
 
 def fit(run: TrainingRun, network: keras.Model, episodes: np.ndarray, steps: int, peak_rate: float) -> None:
     """`network` takes `CROP_FRAMES` frames."""
     optimizer = warm_cosine_adamw(network.trainable_variables, steps, peak_rate, weight_decay=0.05)
 
-    @tf.function
+    @tf.function(jit_compile=True)
     def descend(batch: dict[str, tf.Tensor]) -> tf.Tensor:
         with tf.GradientTape() as tape:
             memory = tf.zeros((_BATCH_SIZE, *MEMORY_SHAPE))
@@ -35,7 +35,7 @@ def fit(run: TrainingRun, network: keras.Model, episodes: np.ndarray, steps: int
         starts *= rng.random(starts.shape) > _COLD_SHARE
         crops = episodes[rng.integers(len(episodes), size=starts.shape), starts + np.arange(CROP_FRAMES)]
         batch = {name: crops[name].astype(np.float32) for name in crops.dtype.names}
-        is_turned = rng.random(_BATCH_SIZE) < 0.5
+        is_turned = (rng.random(_BATCH_SIZE) < 0.5) & ~crops["is_sine"][:, 0]
         batch["features"][is_turned, :, :SIGNED_FEATURES] *= -1
         batch["is_upright"][is_turned] = 1 - batch["is_upright"][is_turned]
         return float(descend(batch))

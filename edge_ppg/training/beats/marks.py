@@ -18,7 +18,6 @@ _SNAP = np.arange(-8, 9)
 _REGULAR = 0.15  # of the usual interval
 _FAINTEST = 0.08  # of the usual upstroke: a premature beat can be this weak
 _RIVAL = 0.7  # of it: a rise this steep between two marks may be a beat that the reference missed
-_LEAST_CONFIRMED = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Marked:
     channels: tuple[str, ...]
     samples: np.ndarray
     sign: float
-    """1 if systole points up, and -1 if down."""
+    """1 if systole points up, -1 if down, and 0 for a sine, which is the same either way."""
     upstrokes_s: np.ndarray
     reference_s: np.ndarray
     """For each upstroke, a time free of the pulse's noise, such as its R peak. NaN if there is none."""
@@ -47,11 +46,12 @@ def marked(
     *,
     sign: float = 1.0,
     is_ecg: bool = True,
-    only_seen: bool = False,
+    least_seen: float = 0.25,
 ) -> Marked:
     """`beats_s` are R peaks, or else the device's own beats, which may skip any that it doubted.
 
-    With `only_seen`, a stretch is marked only if each of its beats shows in the pulse.
+    A steady ECG is believed even where the pulse is not to be seen, which teaches when to doubt, if more than
+    `least_seen` of all its beats do show.
     """
     slope = _slope(sign * samples[:, 0], rate_hz)
     duration_s = len(slope) / _RATE_HZ
@@ -74,8 +74,7 @@ def marked(
     intervals_s = np.diff(beats_s)
     is_regular = abs(intervals_s / ndimage.median_filter(intervals_s, 9) - 1) < _REGULAR
     is_regular = ndimage.minimum_filter1d(is_regular, 5) & (intervals_s < 2)
-    # An ECG that is steady is believed where the pulse is not to be seen, which teaches when to doubt.
-    is_believed = is_regular & is_ecg & (not only_seen) & (is_sure.mean() > _LEAST_CONFIRMED / 2)
+    is_believed = is_regular & is_ecg & (is_sure.mean() > least_seen)
     for index, (start, end) in enumerate(pairwise(upstrokes)):
         is_seen = is_sure[index] and is_sure[index + 1] and 20 < end - start < 350
         if is_seen and not is_regular[index]:

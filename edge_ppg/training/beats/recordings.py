@@ -11,9 +11,8 @@ from edge_ppg.errors import InputError
 from edge_ppg.training.beats.marks import Marked, marked
 from edge_ppg.training.corpus import Split, challenge
 
-WRIST_SETS = ("galaxyppg-aligned", "wrist-exercise", "stress-exercise")
-HELD_OUT = ("P04", "s3", "s5", *(f"S{number:02}" for number in range(4, 19, 4)))
-"""The people of the wrist sets that the shipped weights never saw."""
+WATCH_SET = "galaxyppg-aligned"
+WRIST_SETS = (WATCH_SET, "wrist-exercise", "stress-exercise")
 
 _LEAST_MARKED = 0.1
 
@@ -33,7 +32,7 @@ class Wrist(NamedTuple):
 
 def wrist_recordings(data: Path, source: str) -> Iterator[Wrist]:
     """The watch of `galaxyppg-aligned` comes without acceleration, which there is another device's."""
-    is_watch = source == "galaxyppg-aligned"
+    is_watch = source == WATCH_SET
     for path in sorted((data / "open" / source).glob("*.npz")):
         with np.load(path) as saved:
             rate_hz, pulse = float(saved["ppg_rate_hz"]), saved["ppg"].astype(float)
@@ -63,7 +62,7 @@ def marked_sources(data: Path, held_out: Collection[str]) -> dict[str, list[Mark
                 sources["challenge-2015"].append(finger)
     for name in WRIST_SETS:
         sources[name] = [
-            marked(w.rate_hz, w.channels, w.samples, w.beats_s, sign=w.sign, is_ecg=w.is_ecg)
+            marked(w.rate_hz, w.channels, w.samples, w.beats_s, sign=w.sign, is_ecg=w.is_ecg, least_seen=0)
             for w in wrist_recordings(data, name)
             if w.person not in held_out
         ]

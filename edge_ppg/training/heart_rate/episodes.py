@@ -1,5 +1,6 @@
 """Training episodes: simulated recordings passed through the same front end as live samples."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.channels import GREEN_CHANNELS
-from edge_ppg.pipeline.arrays import Memory
+from edge_ppg.pipeline.arrays import Array, Memory
 from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.front_end import RATE_WINDOW_S, STILL_G
 from edge_ppg.pipeline.rate_belief import CANDIDATES_BPM, RATES_BPM
@@ -39,14 +40,19 @@ def make_episode(seed: tuple[int, ...], design: Design) -> Episode:
     has_pulse = recording.on_wrist.copy()
     green_count = sum(name in GREEN_CHANNELS for name in recording.channels)
     degrade(rng, recording.samples[:, :green_count], recording.rate_hz, has_pulse)
+    rate_bpm = recording.heart_rate_bpm(np.maximum(np.arange(1, EPISODE_S + 1), 4), RATE_WINDOW_S)
+    seconds = front_end_seconds(recording.rate_hz, recording.channels, recording.samples, design)
+    return episode_of(seconds, rate_bpm, has_pulse)
 
+
+def episode_of(seconds: Iterable[dict[str, Array]], rate_bpm: np.ndarray, has_pulse: np.ndarray) -> Episode:
+    """From the front end's results and the true rate of each second. `has_pulse` has any number a second."""
     memory, features, movement_g = Memory(), [], []
-    for second in front_end_seconds(recording.rate_hz, recording.channels, recording.samples, design):
+    for second in seconds:
         features.append(rate_features(memory, second["window"], second["signal"]))
         movement_g.append(np.sqrt(np.square(second["window"].acceleration_g).mean(axis=1).sum()))
 
     time_s = np.arange(1, EPISODE_S + 1)
-    rate_bpm = recording.heart_rate_bpm(np.maximum(time_s, 4), RATE_WINDOW_S)
     absent_s = 1 - has_pulse.reshape(EPISODE_S, -1).mean(axis=1)
     has_just_gone = np.convolve(absent_s, np.ones(2))[:EPISODE_S] > 1.4
     is_mostly_gone = np.convolve(absent_s, np.ones(RATE_WINDOW_S))[:EPISODE_S] > 0.55 * np.minimum(

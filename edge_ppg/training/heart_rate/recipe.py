@@ -16,6 +16,7 @@ from edge_ppg.training.heart_rate.episodes import EPISODE_S, Episode, episode_st
 from edge_ppg.training.heart_rate.network import build_network
 from edge_ppg.training.heart_rate.playback import Outputs, Playback, track
 from edge_ppg.training.heart_rate.settings import Settings
+from edge_ppg.training.optimizer import warm_cosine_adamw
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.weights import save_weights
 
@@ -36,17 +37,23 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
     design = Design(sections)
     run = TrainingRun(folder, "heart_rate", asdict(settings), settings.seed)
     episodes = episode_store(run.scratch / "episodes.npy", settings.episodes, settings.seed, design)
-    playback = Playback(
-        episodes, np.random.default_rng(settings.seed).integers(EPISODE_S, size=settings.episodes)
-    )
-
     network = build_network()
-    warm_up = settings.steps // 30
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, settings.steps - warm_up, 0.005, warmup_target=_PEAK_LEARNING_RATE, warmup_steps=warm_up
+    fit(run, network, episodes, settings.steps, _PEAK_LEARNING_RATE, settings.seed)
+
+    unseen = range(settings.episodes, settings.episodes + min(_VALIDATION_EPISODES, settings.episodes))
+    scores = _validate(network, stacked_episodes(settings.seed, unseen, design))
+    save_weights(
+        folder, "heart_rate", network, {"settings": asdict(settings), "validation": scores}, sections
     )
-    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.05, beta_2=0.99, global_clipnorm=1.0)
-    optimizer.build(network.trainable_variables)
+    run.finish()
+    return scores
+
+
+def fit(run: TrainingRun, network: keras.Model, episodes: Episode, steps: int, peak_rate: float, seed: int) -> None:
+    """Each episode keeps the network's belief between batches, so it learns from its own feedback."""
+    count = len(episodes.features)
+    playback = Playback(episodes, np.random.default_rng(seed).integers(EPISODE_S, size=count))
+    optimizer = warm_cosine_adamw(network.trainable_variables, steps, peak_rate, weight_decay=0.05)
 
     @tf.function
     def descend(evidence: tf.Tensor, rate_bpm: tf.Tensor, has_pulse: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
@@ -57,9 +64,9 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
         return loss, outputs
 
     def step(rng: np.random.Generator) -> float:
-        chosen = rng.choice(settings.episodes, min(_BATCH_SIZE, settings.episodes), replace=False)
+        chosen = rng.choice(count, min(_BATCH_SIZE, count), replace=False)
         misled = chosen[rng.random(len(chosen)) < _WRONG_BELIEF_SHARE]
-        playback.beliefs[misled] = playback.beliefs[rng.integers(settings.episodes, size=len(misled))]
+        playback.beliefs[misled] = playback.beliefs[rng.integers(count, size=len(misled))]
         now = chosen, playback.seconds[chosen]
         on_harmonic = episodes.feels_no_movement[now] & (rng.random(len(chosen)) < _HARMONIC_BELIEF_SHARE)
         for episode, rate_bpm in zip(chosen[on_harmonic], episodes.rate_bpm[now][on_harmonic], strict=True):
@@ -70,15 +77,7 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
         return float(loss)
 
     carried = [playback.seconds, playback.beliefs]
-    run.fit(step, settings.steps, [*network.variables, *optimizer.variables], carried)
-
-    unseen = range(settings.episodes, settings.episodes + min(_VALIDATION_EPISODES, settings.episodes))
-    scores = _validate(network, stacked_episodes(settings.seed, unseen, design))
-    save_weights(
-        folder, "heart_rate", network, {"settings": asdict(settings), "validation": scores}, sections
-    )
-    run.finish()
-    return scores
+    run.fit(step, steps, [*network.variables, *optimizer.variables], carried)
 
 
 def _loss(outputs: Outputs, rate_bpm: tf.Tensor, has_pulse: tf.Tensor) -> tf.Tensor:

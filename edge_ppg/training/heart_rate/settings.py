@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+TUNING_EPISODES, TUNING_STEPS = 300, 600
+"""In place of the defaults below, to fine-tune."""
+
 
 @dataclass(frozen=True)
 class Settings:

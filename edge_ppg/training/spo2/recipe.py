@@ -61,6 +61,7 @@ def fine_tune(folder: Path, settings: Settings, recordings: Iterable[Labelled]) 
     """From the shipped weights, leaving out each person in turn."""
     job = _Job(folder, settings, "the shipped weights, fine-tuned on recordings")
     job.load(DEFAULT_WEIGHTS)
+    recordings = list(recordings)
     plan = Plan(settings.steps, settings.seed, learning_rate=_FINE_TUNING_RATE)
     return _train_on_measured(
         job,

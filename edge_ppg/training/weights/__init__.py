@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import keras
 
 DEFAULT_WEIGHTS = Path(__file__).parent
+JUDGE = "judge"
 
 
 def save_weights(
@@ -25,13 +26,12 @@ def save_weights(
     name: str,
     network: "keras.Model",
     training: Mapping[str, Any],
-    filters: Mapping[str, Any],
-    **more: Any,
+    filters: Mapping[str, Any]
 ) -> None:
     """Write a trained model, with the filters that its input went through."""
     np.savez(folder / f"{name}.npz", *network.get_weights())
     (folder / f"{name}.json").write_text(
-        json.dumps({"training": training, "filters": filters, **more}, indent=1) + "\n"
+        json.dumps({"training": training, "filters": filters}, indent=1) + "\n"
     )
 
 
@@ -43,6 +43,13 @@ def load_weights(folder: Path, name: str, network: "keras.Model") -> dict[str, A
             raise ValueError("some are not finite, so train them again")
         network.set_weights(weights)
     return load_recipe(folder, name)
+
+
+def load_judge(folder: Path) -> list[Any]:
+    """As `Design.judge` holds it. It is too small to gain from int8, so it goes into the graph in float."""
+    with _usable(folder, JUDGE), np.load(folder / f"{JUDGE}.npz") as saved:
+        arrays = [values.astype(float).round(5).tolist() for values in saved.values()]
+    return [arrays[at : at + 2] for at in range(0, len(arrays), 2)]
 
 
 def load_recipe(folder: Path, name: str) -> dict[str, Any]:

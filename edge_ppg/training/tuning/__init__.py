@@ -1,0 +1,1 @@
+"""Tunes the pulse stage to a user's sensor."""
