@@ -50,7 +50,7 @@ _EXPLANATIONS = {
     Reason.NO_MODEL: "the bundle has no model for this",
     Reason.SWITCHED_OFF: "switched off",
     Reason.DARK_LED: "red or infrared has no light level; is its LED on?",
-    Reason.IMPLAUSIBLE_RATIO: "no living person gives this; are red and infrared swapped?",
+    Reason.IMPLAUSIBLE_RATIO: "either red and infrared are swapped, or the oxygen level is VERY LOW",
     Reason.UNCALIBRATED: "this sensor is not calibrated; 'edge-ppg calibrate' makes a --calibration file",
     Reason.BELOW_CALIBRATION: "LOW: below the range that was calibrated",
     Reason.ABOVE_CALIBRATION: "above the range that was calibrated",

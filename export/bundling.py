@@ -41,10 +41,16 @@ def export(weights_folder: Path, out: Path) -> Exported:
 
 def build_bundle(weights_folder: Path, convert: Convert = quantize) -> Bundle:
     """Convert and check every model. One that the folder does not hold is made from the shipped weights."""
-    own = [name for name in (*EXPORTERS, JUDGE, PREDICTOR, BIOMARKERS) if (weights_folder / f"{name}.npz").exists()]
+    own = [
+        name
+        for name in (*EXPORTERS, JUDGE, PREDICTOR, BIOMARKERS)
+        if (weights_folder / f"{name}.npz").exists()
+    ]
     if not own:
         raise InputError(f"{weights_folder} holds no weights; `edge-ppg train` writes them")
-    folders = {name: weights_folder if name in own else DEFAULT_WEIGHTS for name in (*EXPORTERS, JUDGE, PREDICTOR)}
+    folders = {
+        name: weights_folder if name in own else DEFAULT_WEIGHTS for name in (*EXPORTERS, JUDGE, PREDICTOR)
+    }
     flatbuffers, descriptions, filters = {}, {}, dict(load_recipe(folders[PREDICTOR], PREDICTOR)["filters"])
     for name, exporter in EXPORTERS.items():
         # Biomarker heads are tied to the very encoder that they were trained on, so it keeps its form.

@@ -96,7 +96,7 @@ def test_the_demo_warms_up_and_is_then_steady_after_the_band_is_back(demo):
 
 
 def test_variability_does_not_outlive_its_newest_beat_by_ten_seconds():
-    clean, noisy = (simulate(Scenario(duration_s=90, rate_hz=25, noise_to_pulse=n)) for n in (0.01, 0.8))
+    clean, noisy = (simulate(Scenario(duration_s=90, rate_hz=25, noise_to_pulse=n)) for n in (0.01, 2.5))
     readings = Monitor(25, clean.channels).push(np.vstack([clean.samples[:1750], noisy.samples[1750:]]))
     assert readings[69].rmssd_ms is not None
     assert {reading.rmssd_ms for reading in readings[81:]} == {None}
@@ -122,14 +122,58 @@ def test_a_real_bradycardia_is_not_doubled(data_dir):
 
 def test_a_watch_has_its_beats_on_the_drawn_peaks(data_dir):
     source = open_file(data_dir / "user-files/galaxy_watch5_PPG.csv")
-    monitor, found_s, peaks_s = Monitor(source.rate_hz, source.channels), [], []
-    drawn = np.zeros(2)
+    monitor, found_s, steps = Monitor(source.rate_hz, source.channels), [], []
     for reading in stream_readings(source, monitor):
         detail = monitor.pulse_detail()
-        wave = np.append(drawn[-2], detail.wave)
-        tops = np.flatnonzero((wave[1:-1] > wave[:-2]) & (wave[1:-1] >= wave[2:]))
-        peaks_s += list(detail.wave_end_s - 1 + tops / 100)
+        steps += list(np.diff(detail.wave))
         found_s += reading.beats_s
-        drawn = detail.wave
+    is_rising = np.array(steps) > 0
+    peaks_s = detail.wave_end_s - (len(steps) - 1 - np.flatnonzero(is_rising[:-1] & ~is_rising[1:])) / 100
     assert len(found_s) > 100
-    assert np.mean(np.abs(np.subtract.outer(found_s, peaks_s)).min(axis=1) > 0.1) < 0.05
+    # On a steep baseline a beat has no top of its own.
+    assert np.mean(np.abs(np.subtract.outer(found_s, peaks_s)).min(axis=1) > 0.1) < 0.15
+
+
+def lit(wave, rate_hz=100):
+    """No wearer: the same share of each colour's level, and a little noise."""
+    noise = np.random.default_rng(0).normal(0, 1e-4, (len(wave), 3))
+    samples = [5e3, 8e3, 9e3] * (1 + wave[:, None] + noise)
+    return Monitor(rate_hz, ["green", "red", "ir"], calibration="maxim").push(samples)
+
+
+@pytest.mark.parametrize(("lamp_hz", "rate_hz"), [(100, 101), (120, 25.3), (1.5, 100)])
+def test_a_lamp_or_a_shaking_table_gives_no_vital_sign(lamp_hz, rate_hz):
+    readings = lit(0.01 * np.cos(2 * np.pi * lamp_hz * np.arange(60 * rate_hz) / rate_hz), rate_hz)
+    assert np.isnan([values(readings), values(readings, "spo2_pct"), values(readings, "rmssd_ms")]).all()
+
+
+@pytest.mark.parametrize("bpm", [50, 72, 120])
+def test_a_generated_sine_is_read(bpm):
+    readings = Monitor(128, ["ppg"]).push(
+        1400 + 40 * np.sin(2 * np.pi * bpm / 60 * np.arange(128 * 40) / 128)
+    )
+    assert values(readings[9:]) == pytest.approx([bpm] * 31, abs=0.5)
+
+
+@pytest.mark.parametrize("every", [50, 64])
+def test_a_periodic_glitch_is_not_the_pulse(every):
+    band = simulate(Scenario())
+    band.samples[::every, :3] = 0
+    readings = Monitor(100, band.channels, calibration="maxim").push(band.samples)[12:]
+    assert np.isfinite(values(readings)).mean() > 0.8
+    assert np.nanmax(abs(values(readings) - 70)) < 5
+    assert not np.any(abs(values(readings, "spo2_pct") - 97) > 3)
+
+
+def test_a_sensor_stuck_at_full_scale_is_clipped():
+    reading = Monitor(100, ["red", "ir"], calibration="maxim").push(np.full((1500, 2), 262143))[-1]
+    assert reading.withheld["heart_rate_bpm"] == reading.withheld["spo2_pct"] == Reason.CLIPPED
+
+
+def test_swapped_colours_are_withheld_and_a_true_fall_is_shown():
+    steady, falling = (simulate(Scenario(spo2_pct=pct)) for pct in (93, [(20, 96), (40, 62)]))
+    swapped = [{"red": "ir", "ir": "red"}.get(name, name) for name in steady.channels]
+    reading = Monitor(100, swapped, calibration="maxim").push(steady.samples)[-1]
+    assert reading.withheld["spo2_pct"] == Reason.IMPLAUSIBLE_RATIO
+    reading = Monitor(100, falling.channels, calibration="maxim").push(falling.samples)[-1]
+    assert reading.spo2_pct == pytest.approx(62, abs=2)

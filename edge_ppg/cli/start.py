@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 
 from firmware_bridge.text import printable
 
@@ -11,7 +12,8 @@ class _OneLine(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because the live view and the progress bar stand in for stderr.
         level = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
-        sys.stderr.write(f"{level}{printable(record.getMessage())}\n")
+        with suppress(OSError):  # a full disk or a closed pipe must not end a recording
+            sys.stderr.write(f"{level}{printable(record.getMessage())}\n")
 
 
 def show_warnings() -> None:

@@ -16,7 +16,9 @@ from firmware_bridge.text import printable
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _OUT = click.Path(file_okay=False, path_type=Path)
 _COUNT = click.IntRange(1)
-_seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 2), default=0, help="Seeds the data and weights.")
+_seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 2), default=0, help="Seeds the data and weights."
+)
 _data_option = click.option(
     "--data",
     type=_FOLDER,
@@ -35,7 +37,9 @@ _data_option = click.option(
     help="Simulated two-minute recordings. Each takes 0.36 MB of disk until the run ends.  "
     f"[default: {Settings.episodes}; {TUNING_EPISODES} to fine-tune]",
 )
-@click.option("--steps", type=_COUNT, help=f"Batches.  [default: {Settings.steps}; {TUNING_STEPS} to fine-tune]")
+@click.option(
+    "--steps", type=_COUNT, help=f"Batches.  [default: {Settings.steps}; {TUNING_STEPS} to fine-tune]"
+)
 @session_options(required=False)
 def heart_rate(out: Path, seed: int, episodes: int | None, steps: int | None, **session_values: Any) -> None:
     """Tune heart rate and beats to your sensor, or train the spectral network afresh.
@@ -71,11 +75,23 @@ def heart_rate(out: Path, seed: int, episodes: int | None, steps: int | None, **
 @click.option("--episodes", type=_COUNT, default=BeatSettings.episodes, help="Clips of 50 s to train on.")
 @click.option("--steps", type=_COUNT, default=BeatSettings.steps, help="Batches to train on.")
 @click.option(
-    "--hold-out", multiple=True, default=BeatSettings.held_out, metavar="PERSON", help="Of the wrist sets; repeat."
+    "--hold-out",
+    multiple=True,
+    default=BeatSettings.held_out,
+    metavar="PERSON",
+    help="Of the wrist sets; repeat.",
 )
-@click.option("--first-phase", type=_FOLDER, help="An earlier run's folder: repeat only the short second phase.")
+@click.option(
+    "--first-phase", type=_FOLDER, help="An earlier run's folder: repeat only the short second phase."
+)
 def beats(
-    data: Path | None, out: Path, seed: int, episodes: int, steps: int, hold_out: tuple[str, ...], first_phase: Path | None
+    data: Path | None,
+    out: Path,
+    seed: int,
+    episodes: int,
+    steps: int,
+    hold_out: tuple[str, ...],
+    first_phase: Path | None,
 ) -> None:
     """Train the beat network. If it is stopped, the same command goes on from there."""
     prepare_tensorflow("Training")
@@ -87,7 +103,9 @@ def beats(
 
 @click.command(context_settings={"show_default": True})
 @_data_option
-@click.option("--bundle", type=_FOLDER, help="Its networks are the ones to judge.  [default: the shipped one]")
+@click.option(
+    "--bundle", type=_FOLDER, help="Its networks are the ones to judge.  [default: the shipped one]"
+)
 @click.option("--out", type=_OUT, default="runs/beats", help="Folder for the weights.")
 @_seed_option
 @click.option("--clips", type=_COUNT, default=JudgeSettings.clips, help="Clips of 90 s to train on.")

@@ -51,7 +51,7 @@ class Memory:
 
 def may(mask: Array) -> bool:
     """Whether any element can be set. It lets numpy pass over work that a graph does every time."""
-    return hasattr(mask, "pick_from") or np.count_nonzero(mask) > 0
+    return hasattr(mask, "pick_from") or bool(np.count_nonzero(mask))
 
 
 def pick(values: Array, positions: Array, axis: int = 0) -> Array:

@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.pipeline.arrays import FAR, Array, Memory, appended, first_position, pick, shifted, sigmoid, weighted_mean, with_previous
+from edge_ppg.pipeline.arrays import (
+    FAR,
+    Array,
+    Memory,
+    appended,
+    first_position,
+    pick,
+    shifted,
+    sigmoid,
+    weighted_mean,
+    with_previous,
+)
 from edge_ppg.pipeline.beat_features import (
     FRAME_LENGTH,
     FRAMES_PER_S,
@@ -42,6 +53,7 @@ _POLARITY_MEMORY_S = 12
 _POLARITY_MARGIN = 2.0  # in logits, summed over seconds
 _LONGEST_INTERVAL_S = 3.8
 _UPSTROKE_REACH_S = 0.15
+_PEAK_LEEWAY = 9  # grid samples
 _RISE_MEMORY_BEATS = 16
 
 
@@ -50,7 +62,7 @@ class Beats(NamedTuple):
 
     is_found: Array
     time_s: Array
-    """Of its upstroke, which noise moves least, plus the running mean delay from upstroke to peak."""
+    """Of its upstroke, which noise moves least, plus the running mean rise, but close to its own peak."""
     interval_s: Array
     """From the upstroke before. Zero if the signal broke off since."""
     probability: Array
@@ -119,9 +131,11 @@ def find_beats(
     damage = pick(damage, edges - signal.delay_s * cells_per_s)
     is_sound = (damage[2] <= damage[1]) & (steepest > 0) & (polarity.agreement > -1)
     rise = _mean_rise(memory, peak - upstroke, is_found & is_sound & has_peak)
+    leeway = np.where(has_peak, _PEAK_LEEWAY, FAR)
+    position = np.clip(upstroke + rise, peak - leeway, peak + leeway)
     beats = Beats(
         is_found=is_found,
-        time_s=(upstroke + rise - WAVE_LENGTH) / GRID_RATE_HZ - signal.delay_s,
+        time_s=(position - WAVE_LENGTH) / GRID_RATE_HZ - signal.delay_s,
         interval_s=np.maximum(interval_s, 0) * is_linked * is_found,
         probability=pick(probabilities, cell) * is_found,
         error_s=TYPICAL_ERROR_S * np.exp(pick(verdicts.take(_LOG_ERRORS), (cell + 0.5) / FRAME_LENGTH)),
@@ -137,7 +151,7 @@ def find_beats(
     kept.near, kept.upstroke = np.maximum(newest[0] - GRID_RATE_HZ, 0), newest[1]
     kept.doubt = np.clip(doubts[_IS_FINAL.sum() - 1] - newest[2], 0, 3)
     kept.is_linked = (kept.is_linked + last > 0) & is_unbroken
-    count = count_beats(memory, beats, (WAVE_LENGTH - kept.upstroke) / GRID_RATE_HZ, kept.doubt, pulse_logit)
+    count = count_beats(memory, beats, (WAVE_LENGTH - kept.upstroke) / GRID_RATE_HZ, kept.doubt, pulse_logit, estimate.bpm)
     return {
         "beats": beats,
         "upright": wave,

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from edge_ppg.pipeline.beats import Beats
 
 _SLOWEST_BPM = 15.0
+_HIDING_INTERVALS = 1.5
 _RECENT_S = 4.0
 
 
@@ -39,12 +40,13 @@ class Count(NamedTuple):
 
 
 def count_beats(
-    memory: Memory, beats: "Beats", silence_s: Array, open_doubt: Array, pulse_logit: Array
+    memory: Memory, beats: "Beats", silence_s: Array, open_doubt: Array, pulse_logit: Array, expected_bpm: Array
 ) -> Count:
     """An interval that the window's start cuts counts by the part that is inside."""
     slots = len(beats.time_s)
     kept = memory.part("count", beats=(5, slots * RATE_WINDOW_S), pulse_logits=RATE_WINDOW_S)
-    columns = [beats.time_s, beats.interval_s, beats.probability, beats.doubt, beats.error_s]
+    may_hide_beat = beats.follows_damage & (beats.interval_s * expected_bpm > 60 * _HIDING_INTERVALS)
+    columns = [beats.time_s, beats.interval_s * ~may_hide_beat, beats.probability, beats.doubt, beats.error_s]
     kept.beats = appended(kept.beats, np.stack(columns))
     kept.pulse_logits = appended(kept.pulse_logits, pulse_logit[None])
     time_s = kept.beats[0] - np.arange(RATE_WINDOW_S)[::-1].repeat(slots)

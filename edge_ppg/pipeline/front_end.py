@@ -55,6 +55,8 @@ class Signal(NamedTuple):
     """A row per kind of `Damage`, and a column per second of the window."""
     unit: Array
     """What 1 in `wave` is in the leading channel's samples."""
+    level: Array
+    """The mean of that channel's samples."""
     has_new_leader: Array
     movement_g: Array
     """RMS acceleration over the last two seconds, without gravity. Zero with no accelerometer."""
@@ -64,7 +66,9 @@ class Signal(NamedTuple):
     delay_s: Array
 
 
-def front_end(memory: Memory, design: Design, steps: Array, levels: Array, damage: Array, sensor: Array) -> dict[str, Array]:
+def front_end(
+    memory: Memory, design: Design, steps: Array, levels: Array, damage: Array, sensor: Array
+) -> dict[str, Array]:
     kept = memory.part(
         "front_end",
         age_s=(),
@@ -96,6 +100,7 @@ def front_end(memory: Memory, design: Design, steps: Array, levels: Array, damag
         damaged=mix.shares @ damage[:, :DAMAGE_CELLS],
         damaged_s=(mix.shares @ kept.damaged_s.reshape(OPTICAL_COUNT, -1)).reshape(len(Damage), -1),
         unit=mix.is_leader @ units,
+        level=mix.is_leader @ levels[:OPTICAL_COUNT],
         has_new_leader=has_new_leader,
         movement_g=movement_g,
         last_second_g=np.sqrt(power_g2),

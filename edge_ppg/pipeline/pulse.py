@@ -19,17 +19,18 @@ from edge_ppg.pipeline.repair import Damage
 from edge_ppg.reading import Reason
 
 MIN_BPM, MAX_BPM = 30.0, 220.0
-SURE = 0.8
-"""A rate is shown from this probability of being right."""
+SURE, SURE_WITH_AXES = 0.8, 0.7
+"""A rate is shown from this probability of being right. With no accelerometer, real steps fool it more."""
 
 _BLENDED_BPM = 5.0
 _RANGE_MARGIN_BPM = 2.0
 _MOST_MISSING_S = 2.0
-_OFF_PROBABILITY = 0.15
+_OFF_PROBABILITY = 0.05  # in movement, which hides a pulse that is there
 _OFF_S = 2
 _NOTICING_S = 2  # a pulse has been back this long when it is first seen
 _REPORTED_PROBABILITY = 0.65
 _SURE_BEATS = 0.85
+_FULL_SCALES = 2.0 ** np.arange(8, 25) - 1  # of a converter with so many bits
 _MEMORIES_S = np.array([4.0, 4.0, 20.0, 20.0])
 
 
@@ -66,16 +67,18 @@ def judge_pulse(
     chances = sigmoid(values @ design.judge_layers[-1][0] + design.judge_layers[-1][1])
     by_count, by_spectrum, pulse_probability, count_is_closer = chances
     # Where the two agree, a blend is closer than either.
-    count_share = np.where(abs(count.bpm - estimate.bpm) < _BLENDED_BPM, count_is_closer, by_count > by_spectrum)
+    count_share = np.where(
+        abs(count.bpm - estimate.bpm) < _BLENDED_BPM, count_is_closer, by_count > by_spectrum
+    )
     bpm = estimate.bpm + count_share * (count.bpm - estimate.bpm)
-    is_sure = np.maximum(by_count, by_spectrum) > SURE
+    is_sure = np.maximum(by_count, by_spectrum) > np.where(signal.movement_g > 0, SURE_WITH_AXES, SURE)
     has_pulse, is_moving = is_sure | (pulse_probability > 0.5), signal.movement_g > MOVING_G
 
     damaged_s, just_now_s = signal.damaged_s.sum(-1), signal.damaged_s[:, -2:].sum(-1)
     has_gap = signal.damaged_s[Damage.LONG_GAP, -1] > 0
     # One flat second can be the pause in a slow pulse from a coarse sensor.
     is_flat = just_now_s[Damage.FLAT] > 1.5
-    is_absent = has_gap | is_flat | (pulse_probability < _OFF_PROBABILITY)
+    is_absent = has_gap | is_flat | (~has_pulse & (~is_moving | (pulse_probability < _OFF_PROBABILITY)))
     kept.absent_s = (kept.absent_s + np.where(has_gap, _OFF_S / RATE_WINDOW_S, 1)) * is_absent
     is_off = kept.absent_s >= _OFF_S
     kept.worn_s = np.minimum(kept.worn_s + 1, FAR) * ~is_off
@@ -83,13 +86,16 @@ def judge_pulse(
     hindrance = first_reason(
         (damaged_s[Damage.CLIPPED] > 0.5, Reason.CLIPPED),
         (damaged_s[Damage.LONG_GAP] > 0, Reason.GAP),
-        (is_moving & ~is_off, Reason.MOTION),
+        (is_moving, Reason.MOTION),
     )
     reason = first_reason(
         (has_gap, Reason.GAP),
-        (is_flat, Reason.NO_PULSE),
+        (
+            is_flat,
+            first_reason((abs(signal.level - _FULL_SCALES).min() < 0.5, Reason.CLIPPED), Reason.NO_PULSE),
+        ),
         (signal.age_s < RATE_WINDOW_S, Reason.WARMING_UP),
-        (~has_pulse | is_off, first_reason(hindrance, Reason.NO_PULSE)),
+        (~has_pulse, first_reason(hindrance, Reason.NO_PULSE)),
         (kept.worn_s < RATE_WINDOW_S - _NOTICING_S, Reason.WARMING_UP),
         (damaged_s[Damage.LONG_GAP] > _MOST_MISSING_S, Reason.GAP),
         (~is_sure, first_reason(hindrance, Reason.POOR_SIGNAL)),
@@ -104,7 +110,7 @@ def judge_pulse(
     restarts, kept.was_lost = is_off | is_lost | (kept.was_lost + polarity.has_turned > 0), is_lost
 
     # Steps repeat as faithfully as beats do, so in movement the beats must also give the heart's rate.
-    are_beats = (count.recent_probability > _REPORTED_PROBABILITY) & (~is_moving | (by_count > 0.5))
+    are_beats = (count.recent_probability > _REPORTED_PROBABILITY) & (~is_moving | (by_count > SURE))
     are_beats = are_beats & has_pulse & (count.covered_s > 0)
     is_reported = beats.is_found * are_beats
     quality = count.recent_probability * pulse_probability * ~is_without_signal(reason)
@@ -120,7 +126,14 @@ def judge_pulse(
     }
 
 
-def _evidence(memory: Memory, signal: Signal, polarity: Polarity, count: Count, estimate: Estimate, colour_contrast: Array) -> Array:
+def _evidence(
+    memory: Memory,
+    signal: Signal,
+    polarity: Polarity,
+    count: Count,
+    estimate: Estimate,
+    colour_contrast: Array,
+) -> Array:
     """What the judge is told, each roughly within 3 of zero."""
     kept = memory.part("evidence", means=len(_MEMORIES_S), sure_bpm=(), sure_age_s=())
     mismatch = np.log(count.bpm / estimate.bpm)

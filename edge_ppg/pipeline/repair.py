@@ -92,7 +92,7 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
 
 
 def _steep_without_glitches(steps: Array, steep: Array) -> Array:
-    """A glitch of one sample is two large steps that cancel. Several in a second would pass for a steep pulse."""
+    """A glitch is two large steps that cancel. Several in a second would pass for a steep pulse."""
     net = abs(steps[:, 1:] + steps[:, :-1])
     lasting = np.minimum(abs(steps[:, 1:-1]), np.minimum(net[:, 1:], net[:, :-1]))
     without = np.sort(lasting)[:, -_STEP_RANK]

@@ -13,10 +13,12 @@ _RISE = np.arange(40)
 
 
 def slopes_of(wave: Array) -> Array:
-    """The slope at each sample over 60 ms, less that of the 0.2 s before: a wrist's baseline can be steeper."""
+    """Each sample's slope over 60 ms, less that of the 0.2 s before: a wrist's baseline can be steeper."""
     length, reach = len(wave), _SLOPE_REACH
     padded = np.concatenate([wave[:_TREND_LENGTH], wave, wave[-1] * np.ones(reach)])
-    earlier, later = (padded[_TREND_LENGTH + shift : _TREND_LENGTH + shift + length] for shift in (-reach, reach))
+    earlier, later = (
+        padded[_TREND_LENGTH + shift : _TREND_LENGTH + shift + length] for shift in (-reach, reach)
+    )
     return later - earlier - (2 * reach / _TREND_LENGTH) * (wave - padded[:length])
 
 

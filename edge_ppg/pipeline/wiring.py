@@ -51,7 +51,14 @@ NEEDS = {
 }
 """For each part, those that it reads."""
 
-HEAVY_STAGES = ("front_end", "rate_evidence", "mask_frame", "describe_frame", "breath_features", "fit_history")
+HEAVY_STAGES = (
+    "front_end",
+    "rate_evidence",
+    "mask_frame",
+    "describe_frame",
+    "breath_features",
+    "fit_history",
+)
 """These are quicker in XNNPACK. The rest are many small ops, for which its overhead is more than it saves."""
 
 _SPECTRUM, _BREATH = "needs_spectrum", "breath_is_due"

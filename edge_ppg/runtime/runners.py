@@ -33,7 +33,9 @@ class Runner(Protocol):
 class GraphRunner:
     def __init__(self, bundle: Bundle, step: Step, tensors: Tensors) -> None:
         try:
-            self._interpreter = open_interpreter(bundle.stages[step.model], uses_xnnpack=step.model in HEAVY_STAGES)
+            self._interpreter = open_interpreter(
+                bundle.stages[step.model], uses_xnnpack=step.model in HEAVY_STAGES
+            )
         except (RuntimeError, ValueError) as error:
             raise unloadable(step.model, error) from error
         self._tensors, self._state = tensors, f"{step.model} {dict(step.wires)}"
@@ -48,6 +50,10 @@ class GraphRunner:
             for (_, name), end in zip(self._outputs, outputs, strict=True)
         }
         self.reads = {name: tuple(end["shape"]) for (_, name), end in zip(self._inputs, inputs, strict=True)}
+        # What a later stage feeds back stays zeros if that stage is left out.
+        self._zeros |= {
+            name: np.zeros(self.reads[name], np.float32) for name in self.reads.keys() & bundle.layouts
+        }
 
     def run(self) -> None:
         interpreter, tensors = self._interpreter, self._tensors

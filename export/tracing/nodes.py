@@ -66,7 +66,13 @@ def record(
 def split(whole: Value, parts: Sequence[Value]) -> None:
     """Make `parts` the consecutive pieces of the first axis. One op costs less than a slice for each."""
     lengths, axis = constant([part.shape[0] for part in parts], INDEX), constant(0, INDEX)
-    Node("SPLIT_V", [whole, lengths, axis], parts, with_fields(schema.SplitVOptionsT(), numSplits=len(parts)), 2)
+    Node(
+        "SPLIT_V",
+        [whole, lengths, axis],
+        parts,
+        with_fields(schema.SplitVOptionsT(), numSplits=len(parts)),
+        2,
+    )
 
 
 def with_fields(table: Any, **fields: Any) -> Any:

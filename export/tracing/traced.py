@@ -21,7 +21,7 @@ _MOST_SPLIT = 6  # rows. Where one of so few is read, the others mostly are too
 
 
 class Traced(NDArrayOperatorsMixin):
-    """Floats or a mask. Its `value` may have another shape of the same size, until an op needs the true one."""
+    """Floats or a mask. Its `value` may have another shape of the same size, until an op needs this one."""
 
     def __init__(self, value: Value, shape: Sequence[int] | None = None) -> None:
         self.value, self.shape = value, value.shape if shape is None else tuple(shape)
@@ -63,7 +63,15 @@ class Traced(NDArrayOperatorsMixin):
                 constant(row, INDEX) for row in np.transpose([(s.start, s.stop, s.step) for s in spans])
             ]
             options = schema.StridedSliceOptionsT()
-            whole = Traced(record("STRIDED_SLICE", [as_value(whole, whole.value.dtype), *bounds], kept, whole.value.dtype, options))
+            whole = Traced(
+                record(
+                    "STRIDED_SLICE",
+                    [as_value(whole, whole.value.dtype), *bounds],
+                    kept,
+                    whole.value.dtype,
+                    options,
+                )
+            )
         return whole.reshape(shape)
 
     @property
@@ -127,7 +135,7 @@ class Traced(NDArrayOperatorsMixin):
 
 
 def as_value(operand: Operand, dtype: np.dtype = FLOAT, *, broadcasts: bool = False) -> Value:
-    """A tensor of that type. A single number has the shape (1,). If it `broadcasts`, leading ones may differ."""
+    """A tensor of that type. A number has the shape (1,). If it `broadcasts`, leading ones may differ."""
     if not isinstance(operand, Traced):
         return constant(operand, dtype)
     value, shape = operand.value, operand.shape or (1,)
@@ -158,7 +166,9 @@ def _last(axis: int, values: Traced) -> int:
 def _elementwise(op: str, *operands: Operand, takes: Any = FLOAT, gives: np.dtype = FLOAT) -> Traced:
     """`takes` is one type, or one for each operand."""
     types = takes if isinstance(takes, tuple) else (takes,) * len(operands)
-    inputs = [as_value(operand, dtype, broadcasts=True) for operand, dtype in zip(operands, types, strict=True)]
+    inputs = [
+        as_value(operand, dtype, broadcasts=True) for operand, dtype in zip(operands, types, strict=True)
+    ]
     result = record(op, inputs, np.broadcast_shapes(*(each.shape for each in inputs)), gives)
     return Traced(result, np.broadcast_shapes(*map(_shape, operands)))
 
@@ -211,7 +221,14 @@ def _swapaxes(values: Traced, first: int, second: int) -> Traced:
     order = list(range(len(values.shape)))
     order[first], order[second] = order[second], order[first]
     shape = [values.shape[axis] for axis in order]
-    return Traced(record("TRANSPOSE", [as_value(values, values.value.dtype), constant(order, INDEX)], shape, values.value.dtype))
+    return Traced(
+        record(
+            "TRANSPOSE",
+            [as_value(values, values.value.dtype), constant(order, INDEX)],
+            shape,
+            values.value.dtype,
+        )
+    )
 
 
 def _concatenate(parts: Sequence[Operand], axis: int = 0) -> Traced:

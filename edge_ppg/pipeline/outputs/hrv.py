@@ -17,13 +17,13 @@ _LEAST_PROBABILITY = 0.7
 _LARGEST_ERROR_S = 0.02
 MOST_DOUBT = 0.2
 MISSED_BEAT = 1.7  # times the usual interval
-VARIANCE_PER_ERROR = 1.2
-"""Times the square of the mean error that the network expects. A Gaussian's would be 1.57."""
+VARIANCE_PER_ERROR = 1.3  # times the square of the mean error that the network expects; a Gaussian has 1.57
 _UNSEEN_ERROR_S = 0.002  # what it expects of a flawless beat, since less is lost in the rounding to int8
 _ODD_CHANGE = 0.2  # of an interval
 _ODD_ERROR_S = 0.007
 _MOST_ODD_SHARE = 0.1
-LEAST_KEPT = 0.25  # of a variance: where noise is all that is measured, no more can be known of the rest
+LEAST_KEPT = 0.4  # of a variance: where noise is all that is measured, no more can be known of the rest
+_LARGEST_NOISE_S, _MOST_NOISE_SHARE = 0.03, 0.4  # in the changes of the interval. Either may be passed alone
 _EXERCISE_G = 0.25
 
 
@@ -51,7 +51,9 @@ def variability(memory: Memory, beats: Beats, pulse: Pulse, signal: Signal) -> d
     change_s, change_noise = length_s - before[2], own_noise + before[3] + 2 * before[1]
     kept.last = pick(rows, beats.is_found.sum())
     # A sudden change is a premature beat only if its beats are precisely timed, and otherwise an artefact.
-    is_odd = (abs(change_s) > _ODD_CHANGE * length_s) & (change_noise > 6 * VARIANCE_PER_ERROR * _ODD_ERROR_S**2)
+    is_odd = (abs(change_s) > _ODD_CHANGE * length_s) & (
+        change_noise > 6 * VARIANCE_PER_ERROR * _ODD_ERROR_S**2
+    )
     has_pair = is_kept & (before[2] > 0)
     is_odd, is_paired = has_pair & is_odd, has_pair & ~is_odd
     news = [is_kept & ~is_odd, length_s, own_noise, is_paired, change_s * change_s, change_noise, is_odd]
@@ -65,7 +67,10 @@ def variability(memory: Memory, beats: Beats, pulse: Pulse, signal: Signal) -> d
 
     pair_count = columns[3].sum()
     is_lacking = (pair_count * singles[0] < LEAST_COVERED_S) | (kept.stale_s >= STALE_S - 1)
-    is_lacking = is_lacking | (columns[6].sum() > _MOST_ODD_SHARE * pair_count)  # or fibrillation would read low
+    is_lacking = is_lacking | (
+        columns[6].sum() > _MOST_ODD_SHARE * pair_count
+    )  # or fibrillation would read low
+    is_lacking = is_lacking | (pairs[1] > np.maximum(_LARGEST_NOISE_S**2, _MOST_NOISE_SHARE * pairs[0]))
     lack = first_reason(pulse.hindrance, (pulse.worn_s < HRV_WINDOW_S, Reason.WARMING_UP), Reason.POOR_SIGNAL)
     is_exercising = (signal.movement_g > _EXERCISE_G) & (kept.stale_s > 0)
     reason = first_reason(pulse.reason, (is_exercising, Reason.MOTION), (is_lacking, lack))

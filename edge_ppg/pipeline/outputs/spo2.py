@@ -22,9 +22,10 @@ from edge_ppg.pipeline.repair import Damage
 from edge_ppg.reading import Reason
 
 LIVING_RATIOS = (0.2, 1.8)
-"""On Maxim's curve the top is 55%. With its channels swapped, a reading of 94% or more is beyond it."""
+"""On Maxim's curve the top is 55%."""
 LARGEST_EXPECTED_ERROR_PCT = 2.0
 
+_SWAPPED_RATIO = 1.35  # what 88% gives if red and infrared are swapped, and about 69% if they are not
 _MOST_DAMAGED_S = 3
 _DOUBT_LINGERS_S = 2
 _LEAST_LEVEL_SHARE = 0.02
@@ -146,7 +147,9 @@ def oximetry(
     pulse: Pulse,
     calibration: Array,
 ) -> dict[str, Array]:
-    kept = memory.part("spo2", correction=(), doubt_s=(), moving_s=(), stands_s=(), spread=(), per_size=())
+    kept = memory.part(
+        "spo2", correction=(), doubt_s=(), moving_s=(), stands_s=(), spread=(), per_size=(), was_usual=()
+    )
     asks, is_moving, error_pct = spo2_asks > 0, pulse.is_moving > 0, np.exp(log_error[0, 0])
     kept.update(asks, correction=measure.spread * correction[0, 0], spread=_SPREAD_GROWTH * measure.spread)
     is_slight = (abs(kept.correction) < _SLIGHT_CORRECTION) & (error_pct < _SLIGHT_ERROR_PCT)
@@ -159,7 +162,9 @@ def oximetry(
     )
     is_doubtful = (measure.obstacle <= SHOWN) & (error_pct > limit_pct)
     kept.doubt_s = np.maximum(kept.doubt_s - 1, is_doubtful * (_DOUBT_LINGERS_S + 1))
-    is_living = (ratio >= LIVING_RATIOS[0]) & (ratio <= LIVING_RATIOS[1])
+    # A ratio that would be usual the other way round is believed only if the run came to it from usual ones.
+    highest = np.where(kept.was_usual > 0, LIVING_RATIOS[1], _SWAPPED_RATIO)
+    is_living = (ratio >= LIVING_RATIOS[0]) & (ratio <= highest)
     reason = first_reason(
         measure.obstacle,
         (~is_living, first_reason((is_moving, Reason.MOTION), Reason.IMPLAUSIBLE_RATIO)),
@@ -169,6 +174,7 @@ def oximetry(
         ),
     )
 
+    kept.was_usual = np.maximum(kept.was_usual, (reason <= SHOWN) & (ratio < 1))
     kept.moving_s = np.maximum(kept.moving_s - 1, is_moving * SPO2_WINDOW_S)
     is_still = kept.moving_s <= 0
     kept.update(is_still & (reason <= SHOWN), per_size=1 / measure.size)

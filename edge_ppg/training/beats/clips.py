@@ -71,6 +71,15 @@ def coloured_clip(rng: np.random.Generator, duration_s: int) -> Marked:
     return replace(clip, has_pulse=clip.has_pulse & (not is_lamp))
 
 
+def extreme_clip(rng: np.random.Generator, duration_s: int) -> Marked:
+    """A clean heart at either end of the range, or one that pauses, which `random_clip` seldom gives."""
+    scenario = _odd_heart(rng, random_scenario(rng, duration_s))
+    low_bpm, high_bpm, pauses = [(18, 36, 0.0), (200, 320, 0.0), (45, 120, 0.08)][rng.integers(3)]
+    plain = replace(scenario, fibrillation=False, ectopic_every=0, ectopic_fraction=0.0)
+    scenario = replace(plain, heart_rate_bpm=rng.uniform(low_bpm, high_bpm), pause_fraction=pauses)
+    return _marked_simulation(simulate(scenario, rng))
+
+
 def _simulated(rng: np.random.Generator, duration_s: int) -> Marked:
     scenario = random_scenario(rng, duration_s)
     if rng.random() < 0.07:
@@ -131,7 +140,9 @@ def _generated(rng: np.random.Generator, rate_hz: float, duration_s: int, *, is_
     pulse += log_uniform(rng, 1e-5, 0.05) * rng.standard_normal(len(pulse))
     upstrokes_s = np.arange(first_s - (1 + width) * period_s, duration_s + period_s, period_s)
     mask = np.ones(duration_s * MASK_RATE_HZ, bool)
-    return Marked(rate_hz, ("green",), pulse[:, None], float(not is_sine), upstrokes_s, upstrokes_s, mask, mask)
+    return Marked(
+        rate_hz, ("green",), pulse[:, None], float(not is_sine), upstrokes_s, upstrokes_s, mask, mask
+    )
 
 
 def _cut(rng: np.random.Generator, whole: Marked, duration_s: int) -> Marked:

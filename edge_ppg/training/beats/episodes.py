@@ -42,7 +42,9 @@ def make_episode(seed: tuple[int, ...], sources: Sources, design: Design) -> np.
     frames["features"] = np.concatenate([second["frames"] for second in seconds])
     if not clip.sign:  # whichever way up the network sees it counts as upright, or it could never choose
         frames["is_sine"], turn = True, seconds[-1]["turn"]
-        clip = replace(clip, sign=turn, upstrokes_s=clip.upstrokes_s + (turn < 0) * np.diff(clip.upstrokes_s)[0] / 2)
+        clip = replace(
+            clip, sign=turn, upstrokes_s=clip.upstrokes_s + (turn < 0) * np.diff(clip.upstrokes_s)[0] / 2
+        )
     frames["is_upright"] = np.repeat([clip.sign * second["turn"] > 0 for second in seconds], FRAMES_PER_S)
     delay_s = seconds[0]["signal"].delay_s
     cells = ((np.arange(len(frames)) + 0.5) / FRAMES_PER_S - delay_s) * MASK_RATE_HZ

@@ -29,7 +29,9 @@ def shared_flicker(rng: np.random.Generator, optical: np.ndarray, rate_hz: float
     wave = 2 * abs(np.cos(angle / 2)) if rng.random() < 0.3 else np.cos(angle)
     wave += rng.choice((0, 0.4)) * rng.random() * np.cos(2 * angle + rng.uniform(0, 7))
     noise = log_uniform(rng, 1e-3, 0.3) * rng.standard_normal(optical.shape)
-    depths = log_uniform(rng, 5e-4, 0.2) * np.exp(log_uniform(rng, 1e-3, 0.04) * rng.standard_normal(optical.shape[1]))
+    depths = log_uniform(rng, 5e-4, 0.2) * np.exp(
+        log_uniform(rng, 1e-3, 0.04) * rng.standard_normal(optical.shape[1])
+    )
     optical[:] = optical.mean(axis=0) * (1 + depths * (wave[:, None] + noise))
 
 

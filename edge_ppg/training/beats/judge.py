@@ -12,32 +12,34 @@ from scipy import ndimage
 from tqdm import tqdm
 
 from edge_ppg.pipeline.front_end import RATE_WINDOW_S
+from edge_ppg.pipeline.wiring import BEATS
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
-from edge_ppg.pipeline.wiring import BEATS
-from edge_ppg.training.beats.clips import coloured_clip, random_clip
+from edge_ppg.training.beats.clips import Sources, coloured_clip, extreme_clip, random_clip
+from edge_ppg.training.beats.marks import MASK_RATE_HZ, Marked
 from edge_ppg.training.beats.recordings import marked_sources
 from edge_ppg.training.beats.settings import HELD_OUT, JudgeSettings
 from edge_ppg.training.weights import JUDGE, save_weights
-from edge_ppg.training.beats.marks import MASK_RATE_HZ, Marked
 
 _CLIP_S = 90
-_COLOURED_SHARE = 0.1
+_COLOURED_SHARE, _EXTREME_SHARE = 0.1, 0.06
 _WIDTHS = (48, 24, 4)
 _RIGHT_BPM, _RIGHT_SHARE = 7.0, 0.06
 _EPOCHS, _BATCH_SIZE = 8, 512
 
 
 def train(folder: Path, settings: JudgeSettings, data: Path | None, bundle: Bundle) -> None:
-    """On what the bundle's int8 networks make of new clips, of the people that its beat network learnt from."""
+    """On what the bundle's int8 networks make of new clips, of the people that they learnt from."""
     held_out = bundle.descriptions[BEATS]["training"].get("settings", {}).get("held_out", HELD_OUT)
     sources = marked_sources(data, held_out) if data else {}
     draws = (np.random.default_rng((settings.seed, index, 1)) for index in range(settings.clips))
-    clips = (coloured_clip(rng, _CLIP_S) if rng.random() < _COLOURED_SHARE else random_clip(rng, sources, _CLIP_S) for rng in draws)
+    clips = (_any_clip(rng, sources) for rng in draws)
     keras.utils.set_random_seed(settings.seed)
     network = fit_judge(*judged_seconds(clips, settings.clips, bundle))
     folder.mkdir(parents=True, exist_ok=True)
-    save_weights(folder, JUDGE, network, {"settings": asdict(settings) | {"sources": [*sources, "simulated"]}}, {})
+    save_weights(
+        folder, JUDGE, network, {"settings": asdict(settings) | {"sources": [*sources, "simulated"]}}, {}
+    )
 
 
 def judged_seconds(clips: Iterable[Marked], count: int, bundle: Bundle) -> tuple[np.ndarray, np.ndarray]:
@@ -78,6 +80,12 @@ def fit_judge(evidence: np.ndarray, answers: np.ndarray) -> keras.Model:
     return network
 
 
+def _any_clip(rng: np.random.Generator, sources: Sources) -> Marked:
+    if (kind := rng.random()) < _COLOURED_SHARE:
+        return coloured_clip(rng, _CLIP_S)
+    return extreme_clip(rng, _CLIP_S) if kind > 1 - _EXTREME_SHARE else random_clip(rng, sources, _CLIP_S)
+
+
 def _answers(clip: Marked, rates_bpm: np.ndarray) -> np.ndarray:
     end_s = np.arange(1, len(rates_bpm) + 1)
 
@@ -95,6 +103,8 @@ def _answers(clip: Marked, rates_bpm: np.ndarray) -> np.ndarray:
         errors_bpm = abs(rates_bpm - true_bpm)
         is_right = 1.0 * (errors_bpm < np.maximum(_RIGHT_BPM, _RIGHT_SHARE * true_bpm))
         is_right[share_of_last(clip.is_marked, RATE_WINDOW_S) < 0.99] = np.nan
-        count_is_closer = np.where(is_right.min(axis=1) * has_pulse > 0, errors_bpm[:, 0] < errors_bpm[:, 1], np.nan)
+        count_is_closer = np.where(
+            is_right.min(axis=1) * has_pulse > 0, errors_bpm[:, 0] < errors_bpm[:, 1], np.nan
+        )
     is_right[~has_pulse] = 0
     return np.column_stack([is_right, has_pulse, count_is_closer])

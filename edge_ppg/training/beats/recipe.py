@@ -33,7 +33,9 @@ def train(folder: Path, settings: Settings, data: Path | None, first_phase: Path
     if not first_phase and not (folder / f"{FIRST_PHASE}.json").exists():
         run, network = TrainingRun(folder, FIRST_PHASE, recipe, settings.seed), build_network(CROP_FRAMES)
         unwatched = {name: recordings for name, recordings in sources.items() if name != WATCH_SET}
-        episodes = episode_store(run.scratch / "episodes.npy", settings.episodes, settings.seed, unwatched, Design(filters))
+        episodes = episode_store(
+            run.scratch / "episodes.npy", settings.episodes, settings.seed, unwatched, Design(filters)
+        )
         fit(run, network, episodes, settings.steps, _PEAK_LEARNING_RATE)
         save_weights(folder, FIRST_PHASE, network, {"settings": recipe}, filters)
         del episodes  # Windows cannot delete a mapped file
@@ -47,7 +49,9 @@ def train(folder: Path, settings: Settings, data: Path | None, first_phase: Path
     run.finish()
 
 
-def tune(run: TrainingRun, network: keras.Model, sources: Sources, seed: int, episodes: int, steps: int) -> None:
+def tune(
+    run: TrainingRun, network: keras.Model, sources: Sources, seed: int, episodes: int, steps: int
+) -> None:
     """Go on from trained weights, on these sources with simulation mixed in."""
     store = episode_store(run.scratch / "episodes.npy", episodes, seed, sources, Design(design_filters()))
     fit(run, network, store, steps, _TUNING_RATE)

@@ -67,5 +67,5 @@ def marked_sources(data: Path, held_out: Collection[str]) -> dict[str, list[Mark
             if w.person not in held_out
         ]
     if not all(sources.values()):
-        raise InputError(f"{data} lacks some of the open sets; docs/models/beats.md lists them")
+        raise InputError(f"{data} lacks some of the open sets; docs/models/heart-rate.md lists them")
     return sources

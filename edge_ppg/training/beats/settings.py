@@ -1,4 +1,4 @@
-"""The settings of the beat network and its judge, apart from the recipes so that `--help` needs no TensorFlow."""
+"""The settings of the beats and the judge, apart from the recipes so that `--help` needs no TensorFlow."""
 
 from dataclasses import dataclass
 

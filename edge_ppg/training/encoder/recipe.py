@@ -69,7 +69,7 @@ def fit(run: TrainingRun, store: Store, settings: Settings) -> keras.Model:
     variables = [*network.trainable_variables, *objectives.variables]
     optimizer = warm_cosine_adamw(variables, settings.steps, _PEAK_LEARNING_RATE, _WEIGHT_DECAY)
 
-    @tf.function
+    @tf.function(jit_compile=True)
     def descend(batch: Tensors) -> tf.Tensor:
         progress = tf.cast(optimizer.iterations, tf.float32) / (_CURRICULUM_SHARE * settings.steps)
         is_active = np.linspace(0, settings.has_curriculum, HORIZONS, dtype=np.float32) <= progress

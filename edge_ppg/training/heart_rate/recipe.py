@@ -49,7 +49,9 @@ def train(folder: Path, settings: Settings) -> dict[str, float]:
     return scores
 
 
-def fit(run: TrainingRun, network: keras.Model, episodes: Episode, steps: int, peak_rate: float, seed: int) -> None:
+def fit(
+    run: TrainingRun, network: keras.Model, episodes: Episode, steps: int, peak_rate: float, seed: int
+) -> None:
     """Each episode keeps the network's belief between batches, so it learns from its own feedback."""
     count = len(episodes.features)
     playback = Playback(episodes, np.random.default_rng(seed).integers(EPISODE_S, size=count))

@@ -24,19 +24,26 @@ def marked_pair(pair: Pair) -> Marked:
     start = session.samples[: round(_WATCHED_S * session.rate_hz)]
     seconds = np.array([[host["polarity"].sign, *host["window"].shares] for _ in host.push(start)])
     sign, *shares = seconds.mean(axis=0)
-    leader, axes = OPTICAL_CHANNELS[int(np.argmax(shares))], [n for n in ACCELERATION_CHANNELS if n in session.channels]
+    leader, axes = (
+        OPTICAL_CHANNELS[int(np.argmax(shares))],
+        [n for n in ACCELERATION_CHANNELS if n in session.channels],
+    )
     samples = session.samples[:, [session.channels.index(name) for name in (leader, *axes)]]
     beats_s = pair.reference_beats_s - _PEAK_AFTER_R_S
-    return marked(session.rate_hz, ("green", *axes), samples, beats_s, sign=-1.0 if sign < 0 else 1.0, least_seen=0)
+    return marked(
+        session.rate_hz, ("green", *axes), samples, beats_s, sign=-1.0 if sign < 0 else 1.0, least_seen=0
+    )
 
 
 def rate_episodes(rng: np.random.Generator, pair: Pair, count: int, design: Design) -> list[Episode]:
-    """Up to `count` random stretches, each a little faster or slower. Lost samples follow a short recording."""
+    """Up to `count` random stretches, each at another speed. Lost samples follow a short recording."""
     session, reference_bpm, episodes = pair.session, pair.reference_bpm, []
     for _ in range(count):
-        rate_hz = float(np.clip(round(session.rate_hz * log_uniform(rng, 0.8, 1.25)), MIN_RATE_HZ, MAX_RATE_HZ))
+        rate_hz = float(
+            np.clip(round(session.rate_hz * log_uniform(rng, 0.8, 1.25)), MIN_RATE_HZ, MAX_RATE_HZ)
+        )
         speed = rate_hz / session.rate_hz
-        start_s = int(rng.integers(max(1, session.duration_s - speed * EPISODE_S)))
+        start_s = int(rng.integers(max(1, int(session.duration_s - speed * EPISODE_S))))
         part = session.samples[round(start_s * session.rate_hz) :][: round(EPISODE_S * rate_hz)]
         samples = np.pad(part, ((0, round(EPISODE_S * rate_hz) - len(part)), (0, 0)), constant_values=np.nan)
         time_s = start_s + speed * np.arange(1, EPISODE_S + 1)

@@ -23,7 +23,7 @@ from edge_ppg.training.heart_rate.network import build_network as build_spectral
 from edge_ppg.training.heart_rate.settings import Settings
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.tuning.examples import marked_pair, rate_episodes
-from edge_ppg.training.tuning.scoring import FloatPulse, Outcome
+from edge_ppg.training.tuning.scoring import FloatPulse, Outcome, Score
 from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_weights, save_weights
 
 log = logging.getLogger(__name__)
@@ -33,14 +33,14 @@ _SPECTRAL_LEARNING_RATE = 5e-4
 
 
 def tune(folder: Path, settings: Settings, recordings: Iterable[Pair]) -> Outcome:
-    """Score each person on weights tuned without them. If that helps, tune on everyone and save the weights."""
+    """Score each person on weights tuned without them. If that helps, tune on everyone and save them."""
     pairs = _usable(recordings)
     people = sorted({pair.session.person for pair in pairs})
     if len(people) < 2:
         raise InputError("leaving a person out needs usable recordings, with heart rates, of at least two")
     tuner, pulse = _Tuner(settings, pairs), FloatPulse()
-    shipped = _shipped()
-    before, after = pulse.scores(shipped, pairs), {}
+    before = pulse.scores(_shipped(), pairs)
+    after: dict[str, Score] = {}
     for fold in range(min(len(people), _MOST_FOLDS)):
         left_out = people[fold::_MOST_FOLDS]
         networks = tuner.tuned([person for person in people if person not in left_out])
@@ -48,7 +48,11 @@ def tune(folder: Path, settings: Settings, recordings: Iterable[Pair]) -> Outcom
     outcome = Outcome(before, after)
     if outcome.has_helped:
         folder.mkdir(parents=True, exist_ok=True)
-        training = {"settings": asdict(settings), "tuned_on_people": len(people), "validation": outcome.means()}
+        training = {
+            "settings": asdict(settings),
+            "tuned_on_people": len(people),
+            "validation": outcome.means(),
+        }
         for name, network in tuner.tuned(people).items():
             save_weights(folder, name, network, training, tuner.design.filters)
     return outcome
@@ -64,20 +68,33 @@ class _Tuner:
         self._people = [pair.session.person for pair in pairs]
         self._marked = [marked_pair(pair) for pair in pairs]
         counts = (-(-settings.episodes * pair.session.duration_s // total_s) for pair in pairs)
-        self._rated = [rate_episodes(rng, pair, count, self.design) for pair, count in zip(pairs, counts, strict=True)]
+        self._rated = [
+            rate_episodes(rng, pair, count, self.design) for pair, count in zip(pairs, counts, strict=True)
+        ]
 
     def tuned(self, people: Sequence[str]) -> dict[str, keras.Model]:
         settings, networks = self._settings, _shipped()
         chosen = [index for index, person in enumerate(self._people) if person in people]
         own = [episode for index in chosen for episode in self._rated[index]]
-        episodes = Episode(*(np.stack([*made_up, *real]) for made_up, *real in zip(self._simulated, *own, strict=True)))
+        episodes = Episode(
+            *(np.stack([*made_up, *real]) for made_up, *real in zip(self._simulated, *own, strict=True))
+        )
         marked = [each for index in chosen if (each := self._marked[index]).is_marked.any()]
         with TemporaryDirectory() as scratch:
             run = TrainingRun(Path(scratch), HEART_RATE, {}, settings.seed)
-            rate_recipe.fit(run, networks[HEART_RATE], episodes, settings.steps, _SPECTRAL_LEARNING_RATE, settings.seed)
+            rate_recipe.fit(
+                run, networks[HEART_RATE], episodes, settings.steps, _SPECTRAL_LEARNING_RATE, settings.seed
+            )
             if marked:  # a reference that gives only rates cannot place beats
                 run = TrainingRun(Path(scratch), BEATS, {}, settings.seed)
-                beat_recipe.tune(run, networks[BEATS], {"own": marked}, settings.seed, 3 * settings.episodes, settings.steps)
+                beat_recipe.tune(
+                    run,
+                    networks[BEATS],
+                    {"own": marked},
+                    settings.seed,
+                    3 * settings.episodes,
+                    settings.steps,
+                )
         return networks
 
 
@@ -85,7 +102,9 @@ def _usable(recordings: Iterable[Pair]) -> list[Pair]:
     pairs = []
     for pair in recordings:
         if pair.lag is None or np.isnan(pair.reference_bpm).all():
-            log.warning(f"{pair.session.name} is left out: no reference rate could be lined up with its pulse")
+            log.warning(
+                f"{pair.session.name} is left out: no reference rate could be lined up with its pulse"
+            )
         else:
             pairs.append(pair)
     return pairs

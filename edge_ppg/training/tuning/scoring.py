@@ -50,7 +50,9 @@ class Outcome:
         change = "the mean error went from {:.2f} to {:.2f} bpm".format(*self.means().values())
         if self.has_helped:
             return f"Tuning helped: {change}."
-        return f"Tuning did not help enough people: {change}. Keep the shipped models; no weights were written."
+        return (
+            f"Tuning did not help enough people: {change}. Keep the shipped models; no weights were written."
+        )
 
     def rows(self) -> list[dict[str, str]]:
         return [
@@ -77,7 +79,9 @@ class _FloatModel:
         self.output_shapes = {n: end.shape for n, end in outputs.items() if not n.startswith(STATE_PREFIX)}
 
     def run(self, inputs: Mapping[str, np.ndarray], outputs: Collection[str]) -> dict[str, np.ndarray]:
-        results = self._call({n: inputs[n].reshape(shape) for n, shape in self.input_shapes.items()} | self._memory)
+        results = self._call(
+            {n: inputs[n].reshape(shape) for n, shape in self.input_shapes.items()} | self._memory
+        )
         self._memory = {name: results[STATE_PREFIX + name] for name in self._states}
         return {name: results[name].numpy() for name in outputs}
 
@@ -91,7 +95,10 @@ class FloatPulse(Bundle):
     def __init__(self) -> None:
         shipped = Bundle.load()
         super().__init__(*(getattr(shipped, field.name) for field in fields(shipped)))
-        self._models = {BEATS: _FloatModel(build_beats(FRAMES_PER_S, 1)), HEART_RATE: _FloatModel(build_spectral(1))}
+        self._models = {
+            BEATS: _FloatModel(build_beats(FRAMES_PER_S, 1)),
+            HEART_RATE: _FloatModel(build_spectral(1)),
+        }
 
     def model(self, name: str) -> Any:
         return self._models[name]
@@ -102,10 +109,16 @@ class FloatPulse(Bundle):
             self._models[name].network.set_weights(network.get_weights())
         seconds: dict[str, list[np.ndarray]] = {}
         for pair in pairs:
-            host, last_bpm, rows = Host(self, pair.session.rate_hz, pair.session.channels, ["pulse"]), _UNKNOWN_BPM, []
+            host, last_bpm, rows = (
+                Host(self, pair.session.rate_hz, pair.session.channels, ["pulse"]),
+                _UNKNOWN_BPM,
+                [],
+            )
             for _, true_bpm in zip(host.push(pair.session.samples), pair.reference_bpm, strict=False):
                 reason, bpm = host["heart_rate_bpm"]
                 last_bpm = last_bpm if reason else bpm
                 rows.append((abs(last_bpm - true_bpm), not reason))
-            seconds.setdefault(pair.session.person, []).extend(np.array(rows)[np.isfinite(pair.reference_bpm)])
+            seconds.setdefault(pair.session.person, []).extend(
+                np.array(rows)[np.isfinite(pair.reference_bpm)]
+            )
         return {person: Score(*np.mean(rows, axis=0).tolist()) for person, rows in seconds.items()}

@@ -22,11 +22,7 @@ JUDGE = "judge"
 
 
 def save_weights(
-    folder: Path,
-    name: str,
-    network: "keras.Model",
-    training: Mapping[str, Any],
-    filters: Mapping[str, Any]
+    folder: Path, name: str, network: "keras.Model", training: Mapping[str, Any], filters: Mapping[str, Any]
 ) -> None:
     """Write a trained model, with the filters that its input went through."""
     np.savez(folder / f"{name}.npz", *network.get_weights())

@@ -39,7 +39,7 @@ CASES = {
     "history": lambda x: arrays.with_previous(x[:, 0], arrays.appended(x, 2 * x[:, :2])),
     "positions": lambda x: np.stack(arrays.set_around(x > 0.5)) + arrays.first_position(x > 1)[:, None],
     "median": arrays.median,
-    "solve": lambda x: arrays.solved(x @ x.T + np.eye(4), x[:, :2]),
+    "solve": lambda x: arrays.solved(x @ x.T + np.eye(4), x[:, :2], 15),
     "an input as it came": lambda x: x,
     "a constant": lambda x: np.ones(3),
 }
@@ -83,7 +83,7 @@ def test_no_position_is_too_wild_to_pick(load):
 
 def test_the_helpers_give_what_they_stand_in_for():
     system = X @ X.T + np.eye(4)
-    np.testing.assert_allclose(arrays.solved(system, X), np.linalg.solve(system, X), atol=1e-9)
+    np.testing.assert_allclose(arrays.solved(system, X, 15), np.linalg.solve(system, X), atol=1e-9)
     np.testing.assert_allclose(arrays.median(X), np.median(X, axis=1))
 
 
