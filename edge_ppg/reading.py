@@ -26,6 +26,7 @@ class Reason(StrEnum):
     UNCALIBRATED = "uncalibrated"
     BELOW_CALIBRATION = "below_calibration"
     ABOVE_CALIBRATION = "above_calibration"
+    UNLIKE_COHORT = "unlike_cohort"
 
     @property
     def explanation(self) -> str:
@@ -54,6 +55,7 @@ _EXPLANATIONS = {
     Reason.UNCALIBRATED: "this sensor is not calibrated; 'edge-ppg calibrate' makes a --calibration file",
     Reason.BELOW_CALIBRATION: "LOW: below the range that was calibrated",
     Reason.ABOVE_CALIBRATION: "above the range that was calibrated",
+    Reason.UNLIKE_COHORT: "the signal is unlike that of the cohort that the head was trained on",
 }
 
 

@@ -33,6 +33,7 @@ _GIVEN = {
     "residuals": (1, 1, HORIZONS * len(DESCRIPTORS)),
     "embedding": (1, 1, EMBEDDING_WIDTH),
     "logit": (1, 1),
+    "distance": (1, 1),
     "calibration": (5,),
 }
 

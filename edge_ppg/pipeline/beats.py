@@ -151,7 +151,9 @@ def find_beats(
     kept.near, kept.upstroke = np.maximum(newest[0] - GRID_RATE_HZ, 0), newest[1]
     kept.doubt = np.clip(doubts[_IS_FINAL.sum() - 1] - newest[2], 0, 3)
     kept.is_linked = (kept.is_linked + last > 0) & is_unbroken
-    count = count_beats(memory, beats, (WAVE_LENGTH - kept.upstroke) / GRID_RATE_HZ, kept.doubt, pulse_logit, estimate.bpm)
+    count = count_beats(
+        memory, beats, (WAVE_LENGTH - kept.upstroke) / GRID_RATE_HZ, kept.doubt, pulse_logit, estimate.bpm
+    )
     return {
         "beats": beats,
         "upright": wave,

@@ -40,7 +40,12 @@ class Count(NamedTuple):
 
 
 def count_beats(
-    memory: Memory, beats: "Beats", silence_s: Array, open_doubt: Array, pulse_logit: Array, expected_bpm: Array
+    memory: Memory,
+    beats: "Beats",
+    silence_s: Array,
+    open_doubt: Array,
+    pulse_logit: Array,
+    expected_bpm: Array,
 ) -> Count:
     """An interval that the window's start cuts counts by the part that is inside."""
     slots = len(beats.time_s)

@@ -23,6 +23,7 @@ REASONS = (
     Reason.BELOW_CALIBRATION,
     Reason.ABOVE_CALIBRATION,
     Reason.OUT_OF_RANGE,
+    Reason.UNLIKE_COHORT,
 )
 """By code. Apps hold these numbers, so a new reason goes at the end."""
 

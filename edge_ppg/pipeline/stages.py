@@ -33,6 +33,7 @@ _DEFINITIONS: list[Stage] = [
     biomarkers.judge_segment,
     biomarkers.pool_embeddings,
     biomarkers.score_biomarker,
+    biomarkers.guard_score,
 ]
 STAGES = {stage.__name__: stage for stage in _DEFINITIONS}
 

@@ -33,6 +33,8 @@ class Head(NamedTuple):
     model: str
     encoder: str
     """A fine-tuned head brings its own, so that the forecast keeps the shared one."""
+    guard: str | None = None
+    """The network that tells how far a segment is from the head's cohort."""
 
 
 NEEDS = {
@@ -98,7 +100,7 @@ _STEPS = (
 def all_steps(heads: Iterable[Head] = ()) -> list[Step]:
     """A head's score is in the tensor that has its model's name."""
     steps = list(_STEPS)
-    for _, model, encoder in heads:
+    for _, model, encoder, guard in heads:
         pooled, logit = "pooled" if encoder == ENCODER else f"{model}_pooled", f"{model}_logit"
         if encoder != ENCODER:
             own = {
@@ -113,6 +115,12 @@ def all_steps(heads: Iterable[Head] = ()) -> list[Step]:
         steps.append(
             Step("score_biomarker", "biomarkers", resets="is_off", wires={"logit": logit, "score": model})
         )
+        if guard:
+            steps.append(
+                Step(guard, "biomarkers", "segment_ends", wires={"embedding": pooled, "distance": guard})
+            )
+            guarded = {"distance": guard, "score": model, "guarded": model}
+            steps.append(Step("guard_score", "biomarkers", resets="is_off", wires=guarded))
     return steps
 
 

@@ -15,7 +15,7 @@ from edge_ppg.runtime.manifest import damaged, read_checked, with_manifest
 DEFAULT_BUNDLE = Path(__file__).parent.parent / "bundled"
 FILTER_RATE_HZ = 100
 HEAD_KEY = "biomarker"
-"""In a head's description: its `name`, its `encoder` among the bundle's models, and its `segment_version`."""
+"""In a head's description: its `name`, its `segment_version`, and its `encoder` and any `guard` by model."""
 
 _TARGETS = ("pi", "coral")
 _STAGE_FILE = "stages/{}.tflite"
@@ -86,7 +86,7 @@ class Bundle:
     def heads(self) -> list[Head]:
         """Its biomarkers. The shipped bundle has none."""
         ties = {key: entry[HEAD_KEY] for key, entry in self.descriptions.items() if HEAD_KEY in entry}
-        return [Head(tie["name"], key, tie["encoder"]) for key, tie in ties.items()]
+        return [Head(tie["name"], key, tie["encoder"], tie.get("guard")) for key, tie in ties.items()]
 
     def with_networks(self, flatbuffers: Mapping[str, bytes], descriptions: Mapping[str, Any]) -> "Bundle":
         """With these added, or in the place of their namesakes, and wired in."""

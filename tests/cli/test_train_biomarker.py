@@ -9,8 +9,9 @@ import pytest
 
 pytest.importorskip("tensorflow")
 
-from edge_ppg import BundleError, Monitor
+from edge_ppg import BundleError, Monitor, Reason
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
+from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.biomarker.cache import Workers, embed_cohort
 from edge_ppg.training.biomarker.cohort import read_cohort
 from edge_ppg.training.biomarker.embedding import read_segments
@@ -75,7 +76,10 @@ def test_the_device_gives_the_scores_that_training_would(run, tmp_path):
     )
     assert (embedded.computed, len(embedded.usable) > 9) == (0, True)
     for recording, segments in embedded.usable:
-        logit = np.mean(read_segments(segments)["embedding"] @ head.weights + head.bias)
+        embeddings = read_segments(segments)["embedding"]
+        if head.spread.distances(embeddings).mean() > 0.95:
+            continue
+        logit = np.mean(embeddings @ head.weights + head.bias)
         assert last_scores(recording, bundle) == {NAME: pytest.approx(1 / (1 + np.exp(-logit)), abs=0.03)}
 
     command = ("run", recording.path, "--rate=25", "--bundle", bundle)
@@ -88,6 +92,18 @@ def test_the_device_gives_the_scores_that_training_would(run, tmp_path):
     manifest.write_text(manifest.read_text().replace("LDL", "HDL"))
     with pytest.raises(BundleError, match="checksum"):
         Bundle.load(bundle)
+
+
+def test_a_head_declines_a_pulse_unlike_its_cohorts_until_the_wearer_changes(run, tmp_path):
+    bundle, recordings = exported(run[0] / "out", tmp_path), read_cohort(run[0]).recordings[6::10]
+    assert np.mean([last_scores(recording, bundle) is not None for recording in recordings]) > 0.8
+    racing = simulate(Scenario(30, 25, ("green",), heart_rate_bpm=170)).samples[:, 0]
+    usual = simulate(Scenario(30, 25, ("green",))).samples[:, 0]
+    readings = Monitor(25, ["green"], bundle).push(np.concatenate([racing, np.full(250, np.nan), usual]))
+    assert (readings[29].withheld["biomarkers"], list(readings[-1].biomarkers)) == (
+        Reason.UNLIKE_COHORT,
+        [NAME],
+    )
 
 
 def test_the_heads_file_is_its_owners_alone_even_over_an_open_one(run, tmp_path):

@@ -121,3 +121,13 @@ def score_biomarker(
         (is_without_signal(pulse.reason), pulse.reason), (left_s[-1] < _SCORE_WINDOW_S, lack)
     )
     return {"score": shown(score, reason)}
+
+
+def guard_score(
+    memory: Memory, score: Array, distance: Array, segment: Segment, segment_ends: Array
+) -> dict[str, Array]:
+    """Withholds a score while the good segments behind it are, on average, beyond the head's cohort."""
+    kept, is_good = memory.part("guard", count=(), distance=()), segment_ends * (segment.flaw <= SHOWN)
+    kept.count = np.minimum(kept.count + is_good, _SCORE_WINDOW_S // SEGMENT_S)
+    kept.distance = kept.distance + is_good * (distance[0, 0] - kept.distance) / np.maximum(kept.count, 1)
+    return {"guarded": shown(score[1], first_reason(score[0], (kept.distance > 1, Reason.UNLIKE_COHORT)))}
