@@ -30,6 +30,7 @@ _OFF_S = 2
 _NOTICING_S = 2  # a pulse has been back this long when it is first seen
 _REPORTED_PROBABILITY = 0.65
 _SURE_BEATS = 0.85
+_LEAST_CONFIDENCE = 0.7
 _FULL_SCALES = 2.0 ** np.arange(8, 25) - 1  # of a converter with so many bits
 _MEMORIES_S = np.array([4.0, 4.0, 20.0, 20.0])
 
@@ -71,7 +72,9 @@ def judge_pulse(
         abs(count.bpm - estimate.bpm) < _BLENDED_BPM, count_is_closer, by_count > by_spectrum
     )
     bpm = estimate.bpm + count_share * (count.bpm - estimate.bpm)
-    is_sure = np.maximum(by_count, by_spectrum) > np.where(signal.movement_g > 0, SURE_WITH_AXES, SURE)
+    # Alone, a vague spectrum may only be remembering the last rate it saw.
+    chance = np.maximum(by_count, by_spectrum * (estimate.confidence > _LEAST_CONFIDENCE))
+    is_sure = chance > np.where(signal.movement_g > 0, SURE_WITH_AXES, SURE)
     has_pulse, is_moving = is_sure | (pulse_probability > 0.5), signal.movement_g > MOVING_G
 
     damaged_s, just_now_s = signal.damaged_s.sum(-1), signal.damaged_s[:, -2:].sum(-1)
@@ -110,7 +113,8 @@ def judge_pulse(
     restarts, kept.was_lost = is_off | is_lost | (kept.was_lost + polarity.has_turned > 0), is_lost
 
     # Steps repeat as faithfully as beats do, so in movement the beats must also give the heart's rate.
-    are_beats = (count.recent_probability > _REPORTED_PROBABILITY) & (~is_moving | (by_count > SURE))
+    are_not_steps = ~is_moving | ((by_count > SURE) & (count.probability > _SURE_BEATS))
+    are_beats = (count.recent_probability > _REPORTED_PROBABILITY) & are_not_steps
     are_beats = are_beats & has_pulse & (count.covered_s > 0)
     is_reported = beats.is_found * are_beats
     quality = count.recent_probability * pulse_probability * ~is_without_signal(reason)

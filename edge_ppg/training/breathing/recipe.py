@@ -88,7 +88,7 @@ def _fit(run: TrainingRun, steps: int, simulated: np.ndarray, real: np.ndarray) 
     network = build_network()
     optimizer = warm_cosine_adamw(network.trainable_variables, steps, _PEAK_LEARNING_RATE, _WEIGHT_DECAY)
 
-    @tf.function(jit_compile=True)
+    @tf.function
     def descend(evidence: tf.Tensor, per_min: tf.Tensor) -> tf.Tensor:
         target = ops.softmax(-0.5 * ((CANDIDATES_PER_MIN - per_min[:, None]) / _TARGET_WIDTH_PER_MIN) ** 2)
         target = (1 - _TARGET_FLOOR) * target + _TARGET_FLOOR / len(CANDIDATES_PER_MIN)
