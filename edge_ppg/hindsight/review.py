@@ -21,8 +21,7 @@ _REACH = 15  # of an upstroke, in samples
 _ALIKE = 0.9
 _CHANGES_PER_DROP = 5
 _LARGEST_ERROR_S = 0.2
-# These two were set on the three wearers of GalaxyPPG.
-_LENIENCE = 1.4  # times the timing error that a reading allows
+# Set on the three wearers of GalaxyPPG.
 _WORN_PER_MEASURED = 1.5  # movement also bends the upstroke itself, which the noise beside it does not show
 _SIZES = (0.5, 2.0)
 # The rest are in usual intervals.
@@ -71,7 +70,7 @@ def _review(stretch: Stretch) -> np.ndarray:
     match = match_upstrokes(stretch.wave, upstrokes, found["probability"] ** 4 * is_trusted(live))
     usual = usual[upstrokes.astype(int)]
     beats = _judged(stretch, match, found, usual, is_credible)
-    is_kept = _is_trusted(beats) | ((found["probability"] > 0) & ~_splits_an_interval(match.upstroke, usual))
+    is_kept = is_trusted(beats) | ((found["probability"] > 0) & ~_splits_an_interval(match.upstroke, usual))
     beats = Beats(*(column[is_kept] for column in beats))
     rows = _rows(stretch, beats, found["doubt"][is_kept], usual[is_kept] / GRID_RATE_HZ)
     jitter_s = _WORN_PER_MEASURED * match.jitter[is_kept] / GRID_RATE_HZ
@@ -125,11 +124,6 @@ def _judged(
     return _as_beats(stretch, match.upstroke, probability, error_s, is_credible)
 
 
-def _is_trusted(beats: Beats) -> np.ndarray:
-    """A span has more beats than a reading's minute, so more of their noise can be taken off again."""
-    return is_trusted(beats._replace(error_s=beats.error_s / _LENIENCE))
-
-
 def _splits_an_interval(upstrokes: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return np.r_[np.inf, upstrokes[2:] - upstrokes[:-2], np.inf] < _NO_ROOM * usual
 
@@ -155,7 +149,7 @@ def _has_damage(stretch: Stretch, starts: np.ndarray, stops: np.ndarray) -> np.n
 
 
 def _rows(stretch: Stretch, beats: Beats, doubt: np.ndarray, usual_s: np.ndarray) -> np.ndarray:
-    rows, trusted = np.empty(len(doubt), BEAT), _is_trusted(beats)
+    rows, trusted = np.empty(len(doubt), BEAT), is_trusted(beats)
     if not len(rows):
         return rows
     upstrokes = (beats.time_s - stretch.start_s) * GRID_RATE_HZ

@@ -15,7 +15,7 @@ STALE_S = 10
 
 _LEAST_PROBABILITY = 0.7
 _LARGEST_ERROR_S = 0.02
-MOST_DOUBT = 0.2
+MOST_DOUBT = 0.4
 MISSED_BEAT = 1.7  # times the usual interval
 VARIANCE_PER_ERROR = 1.3  # times the square of the mean error that the network expects; a Gaussian has 1.57
 _UNSEEN_ERROR_S = 0.002  # what it expects of a flawless beat, since less is lost in the rounding to int8
