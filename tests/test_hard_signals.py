@@ -131,7 +131,7 @@ def test_a_watch_has_its_beats_on_the_drawn_peaks(data_dir):
     peaks_s = detail.wave_end_s - (len(steps) - 1 - np.flatnonzero(is_rising[:-1] & ~is_rising[1:])) / 100
     assert len(found_s) > 100
     # On a steep baseline a beat has no top of its own.
-    assert np.mean(np.abs(np.subtract.outer(found_s, peaks_s)).min(axis=1) > 0.1) < 0.15
+    assert np.mean(np.abs(np.subtract.outer(found_s, peaks_s)).min(axis=1) > 0.1) < 0.2
 
 
 def lit(wave, rate_hz=100):

@@ -157,9 +157,8 @@ def oximetry(
     ratio, growth = measure.ratio + kept.correction, measure.size * kept.per_size
 
     # In motion, a sure second between doubtful ones is too often wrong.
-    limit_pct = np.where(
-        growth > _LARGEST_SIZE_FOR_USUAL_ERROR, _STRICTER_ERROR_PCT, LARGEST_EXPECTED_ERROR_PCT
-    )
+    may_be_heavy = (growth > _LARGEST_SIZE_FOR_USUAL_ERROR) | (is_moving & (growth <= 0))
+    limit_pct = np.where(may_be_heavy, _STRICTER_ERROR_PCT, LARGEST_EXPECTED_ERROR_PCT)
     is_doubtful = (measure.obstacle <= SHOWN) & (error_pct > limit_pct)
     kept.doubt_s = np.maximum(kept.doubt_s - 1, is_doubtful * (_DOUBT_LINGERS_S + 1))
     # A ratio that would be usual the other way round is believed only if the run came to it from usual ones.

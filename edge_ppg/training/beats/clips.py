@@ -62,9 +62,11 @@ def coloured_clip(rng: np.random.Generator, duration_s: int) -> Marked:
     colours = [("red", "ir"), ("green", "red", "ir")][rng.integers(2)]
     scenario = random_scenario(rng, duration_s)
     axes = [name for name in scenario.channels if name in ACCELERATION_CHANNELS]
-    scenario = replace(scenario, channels=(*colours, *axes), spo2_pct=100 - log_uniform(rng, 1, 30))
-    if is_lamp := rng.random() < 0.35:
-        scenario = replace(scenario, movements=())
+    # Near 80%, a pulse is the same share of red and of infrared, as a lamp's flicker is.
+    spo2_pct = rng.uniform(76, 84) if rng.random() < 0.4 else 100 - log_uniform(rng, 1, 30)
+    scenario = replace(scenario, channels=(*colours, *axes), spo2_pct=spo2_pct)
+    if (is_lamp := rng.random() < 0.25) or rng.random() < 0.5:
+        scenario = replace(scenario, movements=(), noise_to_pulse=log_uniform(rng, 0.003, 0.3))
     clip = _marked_simulation(simulate(scenario, rng))
     if is_lamp:
         shared_flicker(rng, clip.samples[:, : len(colours)], clip.rate_hz)
@@ -77,6 +79,19 @@ def extreme_clip(rng: np.random.Generator, duration_s: int) -> Marked:
     low_bpm, high_bpm, pauses = [(18, 36, 0.0), (200, 320, 0.0), (45, 120, 0.08)][rng.integers(3)]
     plain = replace(scenario, fibrillation=False, ectopic_every=0, ectopic_fraction=0.0)
     scenario = replace(plain, heart_rate_bpm=rng.uniform(low_bpm, high_bpm), pause_fraction=pauses)
+    return _marked_simulation(simulate(scenario, rng))
+
+
+def faint_clip(rng: np.random.Generator, duration_s: int) -> Marked:
+    """A resting pulse in so much sensor noise that only its spectrum shows it, as a poor camera gives."""
+    scenario = replace(
+        random_scenario(rng, duration_s),
+        rate_hz=float(rng.choice((25, 30, 50))),
+        channels=("green", "red")[: rng.integers(1, 3)],
+        heart_rate_bpm=log_uniform(rng, 42, 110),
+        noise_to_pulse=log_uniform(rng, 0.5, 3),
+        movements=(),
+    )
     return _marked_simulation(simulate(scenario, rng))
 
 

@@ -15,14 +15,14 @@ from edge_ppg.pipeline.front_end import RATE_WINDOW_S
 from edge_ppg.pipeline.wiring import BEATS
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
-from edge_ppg.training.beats.clips import Sources, coloured_clip, extreme_clip, random_clip
+from edge_ppg.training.beats.clips import Sources, coloured_clip, extreme_clip, faint_clip, random_clip
 from edge_ppg.training.beats.marks import MASK_RATE_HZ, Marked
 from edge_ppg.training.beats.recordings import marked_sources
 from edge_ppg.training.beats.settings import HELD_OUT, JudgeSettings
 from edge_ppg.training.weights import JUDGE, save_weights
 
 _CLIP_S = 90
-_COLOURED_SHARE, _EXTREME_SHARE = 0.1, 0.06
+_COLOURED_SHARE, _FAINT_SHARE, _EXTREME_SHARE = 0.13, 0.06, 0.06
 _WIDTHS = (48, 24, 4)
 _RIGHT_BPM, _RIGHT_SHARE = 7.0, 0.06
 _EPOCHS, _BATCH_SIZE = 8, 512
@@ -72,7 +72,7 @@ def fit_judge(evidence: np.ndarray, answers: np.ndarray) -> keras.Model:
 
     steps = _EPOCHS * -(-len(evidence) // _BATCH_SIZE)
     optimizer = keras.optimizers.AdamW(keras.optimizers.schedules.CosineDecay(5e-3, steps), weight_decay=0.05)
-    network.compile(optimizer, loss, steps_per_execution=32, jit_compile=True)
+    network.compile(optimizer, loss, steps_per_execution=32)
     network.fit((evidence - mean) / spread, np.nan_to_num(answers, nan=-1), _BATCH_SIZE, _EPOCHS, verbose=0)
     first, bias, *rest = network.get_weights()
     first /= spread[:, None]
@@ -83,6 +83,8 @@ def fit_judge(evidence: np.ndarray, answers: np.ndarray) -> keras.Model:
 def _any_clip(rng: np.random.Generator, sources: Sources) -> Marked:
     if (kind := rng.random()) < _COLOURED_SHARE:
         return coloured_clip(rng, _CLIP_S)
+    if kind < _COLOURED_SHARE + _FAINT_SHARE:
+        return faint_clip(rng, _CLIP_S)
     return extreme_clip(rng, _CLIP_S) if kind > 1 - _EXTREME_SHARE else random_clip(rng, sources, _CLIP_S)
 
 

@@ -42,7 +42,7 @@ def reasons(readings, field="spo2_pct"):
 
 @pytest.mark.parametrize(
     ("spo2_pct", "perfusion_pct", "rate_hz", "bpm"),
-    [(99, 1, 100, 70), (90, 0.1, 25, 45), (80, 5, 117.3, 130), (70, 0.5, 500, 180), (60, 1, 50, 90)],
+    [(99, 1, 100, 70), (90, 0.1, 25, 45), (80, 5, 117.3, 130), (70, 0.5, 500, 180), (72, 1, 50, 90)],
 )
 def test_a_resting_pulse_is_read_however_low(spo2_pct, perfusion_pct, rate_hz, bpm):
     scenario = Scenario(30, rate_hz, ("red", "ir"), bpm, spo2_pct=spo2_pct, perfusion_pct=perfusion_pct)

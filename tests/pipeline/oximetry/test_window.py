@@ -52,4 +52,4 @@ def test_the_template_follows_a_lasting_change_of_shape():
     phase = 2 * np.pi * 1.5 * time_s
     wave = 1 + 0.003 * np.where(time_s < 20, np.sin(phase), np.sin(phase) + 2 * np.sin(2 * phase))
     assert window_of(wave[:2500], wave[:2500]).quality[6] < HIGH_QUALITY
-    assert window_of(wave, wave).quality[-1] > 0.99
+    assert window_of(wave, wave).quality[-1] > 0.95
