@@ -82,7 +82,8 @@ def wrists(data: Path, bundle: Path | None) -> Iterator[Row]:
 def wrist_variability(data: Path, bundle: Path | None) -> Iterator[Row]:
     """RMSSD at the wrist against a chest strap, beat for beat, over the whole of each GalaxyPPG session."""
     people = {
-        wrist.person: rmssd_pairs_ms(wrist, bundle) for wrist in wrist_recordings(data, "galaxyppg-aligned")
+        wrist.person: rmssd_pairs_ms(wrist, records.bundle_without(wrist.person, bundle))
+        for wrist in wrist_recordings(data, "galaxyppg-aligned")
     }
     for person, (ours, truth) in (people | {"all": np.hstack(list(people.values()))}).items():
         is_shown = np.isfinite(ours)

@@ -195,3 +195,8 @@ def _columns(path: Path, *names: str) -> np.ndarray:
         return np.loadtxt(
             lines, delimiter=",", quotechar='"', usecols=[header.index(name) for name in names]
         ).T
+
+
+def bundle_without(person: str, bundle: Path | None) -> Path | None:
+    """`--bundle` may hold a folder for each person, with a bundle that was trained without them."""
+    return bundle / person if bundle and (bundle / person).is_dir() else bundle

@@ -19,11 +19,11 @@ from typing import NamedTuple
 import click
 import numpy as np
 from scipy.ndimage import median_filter
-from threadpoolctl import threadpool_limits
 
 import edge_ppg
 from benchmarks.accuracy.definitions import NEUROKIT_NAMES, beats_at, expected_figures
 from benchmarks.accuracy.peers import HAS_NEUROKIT
+from benchmarks.accuracy.records import bundle_without
 from benchmarks.results.table import markdown
 from edge_ppg.analysis.hrv.figures import Variability
 from edge_ppg.analysis.study.events import Clock, Condition
@@ -74,7 +74,7 @@ def study(data: Path, bundle: Path | None) -> Iterator[Row]:
     for wrist in wrist_recordings(data, _WATCH):
         conditions, strap = _before_walking(data, wrist), _strap(wrist)
         strap_count += len(strap.within(0, conditions[-1].end_s).intervals_s)
-        own = bundle / wrist.person if bundle and (bundle / wrist.person).is_dir() else bundle
+        own = bundle_without(wrist.person, bundle)
         beats = edge_ppg.analyse(
             wrist.samples, wrist.rate_hz, wrist.channels, bundle=own, without=["forecast"]
         ).beats
@@ -211,6 +211,7 @@ def _cpu_s(work: Callable[[], object]) -> float:
 def _neurokit_study_s(path: Path) -> float:
     """Only its two calls are timed: `ppg_process` on the recording, and `hrv` on each segment."""
     import neurokit2
+    from threadpoolctl import threadpool_limits  # comes with NeuroKit2
 
     source = open_file(path)
     pulse, rate_hz = np.concatenate(list(source.blocks))[:, 0], round(source.rate_hz)
