@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from benchmarks.accuracy.held_out import MARSH_RATE_HZ, held_out_sources, readings_of
-from edge_ppg import Reading
+from benchmarks.accuracy.held_out import MARSH_RATE_HZ, held_out_sources
+from edge_ppg import Monitor, Reading
+from edge_ppg.io.stream import stream_readings
 from edge_ppg.pipeline.beat_history import MEDIAN_BEATS
-from edge_ppg.pipeline.beat_shapes import DESCRIPTORS, INTERVAL
+from edge_ppg.pipeline.beat_shapes import DESCRIPTORS, HAS_UNIT, INTERVAL
 from edge_ppg.pipeline.encoder_input import GUARD_S, HORIZONS
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.corpus import Recording
@@ -23,7 +24,7 @@ def forecast(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
     for source, recordings in held_out_sources(data).items():
         shown, parts, offline_parts = [], [], []
         for recording in recordings:
-            forecasts = transformed_forecasts(readings_of(recording, bundle))
+            forecasts = _shown_forecasts(recording, bundle)
             seconds = np.concatenate(list(stretches(recording.open(), contents)))
             shown.append(np.isfinite(forecasts[:, 0, INTERVAL]))
             parts.append(absolute_errors(seconds, forecasts))
@@ -55,11 +56,20 @@ def both(result: Skill) -> str:
 
 
 def transformed_forecasts(readings: list[Reading]) -> np.ndarray:
-    """In the space of the targets, with NaN where withheld."""
+    """With the logarithms of the targets, and NaN where withheld."""
     withheld = np.full((HORIZONS, len(DESCRIPTORS)), np.nan)
     forecasts = np.array([reading.forecast or withheld for reading in readings])
     forecasts[..., :-1] = np.log(forecasts[..., :-1])
     return forecasts
+
+
+def _shown_forecasts(recording: Recording, bundle: Path | None) -> np.ndarray:
+    """As the targets are: a reading has heights in the sensor's unit, and they have the pipeline's own."""
+    source = recording.open()
+    monitor = Monitor(source.rate_hz, source.channels, bundle, without=["breathing", "hrv", "spo2"])
+    seconds = [(reading, monitor.host["signal"].unit) for reading in stream_readings(source, monitor)]
+    readings, units = zip(*seconds, strict=True)
+    return transformed_forecasts(list(readings)) - HAS_UNIT * np.log(units)[:, None, None]
 
 
 def _offline_interval_errors(recording: Recording, forecasts_s: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ def test_forecasts_beat_both_baselines_on_a_source_never_trained_on(data_dir, mo
     monkeypatch.setattr(forecasts, "held_out_sources", lambda data: {"marsh": held_out.marsh(data)[:4]})
     rows = list(forecasts.forecast(data_dir, None))
     assert len(rows) == 2
+    assert min(percentages(rows[0]["nine descriptors"])) > 3
     for row in rows:
         assert min(percentages(row["interval"])) > 3
         assert percentages(row["shown"])[0] > 75

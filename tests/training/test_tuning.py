@@ -36,5 +36,5 @@ def test_each_person_is_scored_before_and_after(tmp_path):
     assert result.returncode == 0, result.stderr
     rows = [line.split() for line in result.stdout.splitlines() if line.startswith(("ann", "bo"))]
     assert len(rows) == 2
-    assert all(abs(float(before) - float(after)) < 1 for _, before, after, *_ in rows)
+    assert all(float(before) < 1 and float(after) < 1 for _, before, after, *_ in rows)
     assert ("Tuning helped" in result.stdout) == (tmp_path / "out/beats.npz").exists()

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from edge_ppg.calibration.pairing import Pair
 from edge_ppg.pipeline.beat_features import FRAMES_PER_S
+from edge_ppg.pipeline.front_end import RATE_WINDOW_S
 from edge_ppg.pipeline.wiring import BEATS, HEART_RATE, STATE_PREFIX
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
@@ -107,18 +108,13 @@ class FloatPulse(Bundle):
         """By person, with these networks' weights."""
         for name, network in networks.items():
             self._models[name].network.set_weights(network.get_weights())
-        seconds: dict[str, list[np.ndarray]] = {}
+        seconds: dict[str, list[tuple[float, bool]]] = {}
         for pair in pairs:
-            host, last_bpm, rows = (
-                Host(self, pair.session.rate_hz, pair.session.channels, ["pulse"]),
-                _UNKNOWN_BPM,
-                [],
-            )
-            for _, true_bpm in zip(host.push(pair.session.samples), pair.reference_bpm, strict=False):
+            host = Host(self, pair.session.rate_hz, pair.session.channels, ["pulse"])
+            last_bpm, rows = _UNKNOWN_BPM, seconds.setdefault(pair.session.person, [])
+            for time_s, true_bpm in zip(host.push(pair.session.samples), pair.reference_bpm, strict=False):
                 reason, bpm = host["heart_rate_bpm"]
                 last_bpm = last_bpm if reason else bpm
-                rows.append((abs(last_bpm - true_bpm), not reason))
-            seconds.setdefault(pair.session.person, []).extend(
-                np.array(rows)[np.isfinite(pair.reference_bpm)]
-            )
+                if time_s >= RATE_WINDOW_S and np.isfinite(true_bpm):
+                    rows.append((abs(last_bpm - true_bpm), not reason))
         return {person: Score(*np.mean(rows, axis=0).tolist()) for person, rows in seconds.items()}
