@@ -112,9 +112,11 @@ def _on_coarse_clock(counts: np.ndarray, cadence: Cadence) -> Cadence:
     is_loss = sums.var() > 0.35 * _TICKS_SUMMED * counts.var()
     # Single samples that are lost here and there leave the rest evenly spread, so only packets make gaps.
     packet_rows = counts.var() / max(np.abs(top - counts).mean(), 1e-9)
-    is_loss = is_loss and packet_rows > max(1.6, 0.035 * top)
-    if is_loss and is_full.mean() > 0.2 and quantile(counts.astype(float), 0.97) <= top + 1:
+    is_in_packets = packet_rows > max(1.6, 0.035 * top)
+    if is_loss and is_in_packets and is_full.mean() > 0.2 and quantile(counts.astype(float), 0.97) <= top + 1:
         period = cadence.batch / counts[is_full].mean()
         return Cadence(period, cadence.batch, least_loss=1.5 * period)
     period = cadence.batch / counts.mean()
+    if is_loss:  # the stamps are then true, and averaging them as jitter would stretch time
+        return Cadence(period, cadence.batch)
     return Cadence(period, cadence.batch, jitter=min(float(np.ptp(counts)) * period, cadence.batch) / 2)

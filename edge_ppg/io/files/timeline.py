@@ -63,7 +63,7 @@ def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
 
 def _with_lag(blocks: Blocks, cadence: Cadence, span_rows: int) -> Blocks:
     """Put the time found by counting rows in column 0, and the stamps' lag behind it in a last column."""
-    counter = _RowClock(cadence.period, span_rows)
+    counter = _RowClock(cadence, span_rows)
     last_lag_s = None
     for block in blocks:
         counted_s = counter.count(block[:, 0])
@@ -79,10 +79,11 @@ class _RowClock:
     """Tells time by counting rows, and measures the period again if the sensor changes its rate."""
 
     _SPANS_TO_AGREE = 3
-    _CHANGE = 1.25
+    _CHANGE, _CHANGE_AMID_LOSS = 1.25, 1.85  # on a coarse clock, lost packets look like a slower sensor
 
-    def __init__(self, period_s: float, span_rows: int) -> None:
-        self._period_s = period_s
+    def __init__(self, cadence: Cadence, span_rows: int) -> None:
+        self._period_s = cadence.period
+        self._change = self._CHANGE_AMID_LOSS if math.isfinite(cadence.least_loss) else self._CHANGE
         self._span_rows = span_rows
         self._next_s = 0.0
         self._recent = np.empty(0)
@@ -96,7 +97,7 @@ class _RowClock:
         periods_s = np.full(len(stamps_s), self._period_s)
         for end in range(spans, len(marks_s)):
             latest = span_periods_s[end - spans : end]
-            slower, faster = self._period_s * self._CHANGE, self._period_s / self._CHANGE
+            slower, faster = self._period_s * self._change, self._period_s / self._CHANGE
             is_changed = min(latest) > slower or max(latest) < faster
             self._spans_since_change = 0 if is_changed else self._spans_since_change + 1
             # The first measurement may still span the old rate, so a second one follows.

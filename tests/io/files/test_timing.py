@@ -329,6 +329,17 @@ def test_packets_lost_under_whole_second_stamps_are_gaps(read_lines, share):
     assert np.isnan(result.ppg).mean() == pytest.approx(1 - len(times_s) / 10_000, abs=0.01)
 
 
+@pytest.mark.parametrize("packet_rows", [2, 3, 10])
+def test_heavy_loss_under_whole_second_stamps_stretches_no_minute(read_lines, packet_rows):
+    times_s = clock(25, 240)
+    times_s = times_s[np.random.default_rng(1).random(6000 // packet_rows).repeat(packet_rows) > 0.2]
+    result = read_lines(table(np.floor(UNIX_S + times_s), times_s))
+    late_s = np.arange(len(result.ppg)) / result.rate_hz - result.ppg
+    assert np.ptp(np.nanpercentile(late_s, [1, 99])) < 1.2  # where in its second a packet was lost is unknown
+    if packet_rows == 10:
+        assert np.isnan(result.ppg).mean() == pytest.approx(0.2, abs=0.03)
+
+
 def test_a_clock_that_ticks_about_once_a_sample_is_not_taken_for_loss(read_lines):
     times_s = clock(25, 40)
     stamps_s = np.ceil(times_s / 0.033) * 0.033
