@@ -177,3 +177,10 @@ def test_swapped_colours_are_withheld_and_a_true_fall_is_shown():
     assert reading.withheld["spo2_pct"] == Reason.IMPLAUSIBLE_RATIO
     reading = Monitor(100, falling.channels, calibration="maxim").push(falling.samples)[-1]
     assert reading.spo2_pct == pytest.approx(62, abs=2)
+
+
+def test_ripple_beside_a_weak_pulse_is_not_the_rate(data_dir):
+    source = open_file(data_dir / "faults/emotibit_ripple_PG.csv")
+    rates_bpm = values(list(stream_readings(source, Monitor(source.rate_hz, source.channels))))
+    assert len(rates_bpm) == 120
+    assert not np.any(abs(rates_bpm - 74) > 10)

@@ -32,6 +32,7 @@ _NOTICING_S = 2  # a pulse has been back this long when it is first seen
 _REPORTED_PROBABILITY = 0.65
 _SURE_BEATS = 0.85
 _LEAST_CONFIDENCE = 0.7
+_RACING_BPM, _LEAST_COUNTED_S = 140, 2
 _FULL_SCALES = 2.0 ** np.arange(8, 25) - 1  # of a converter with so many bits
 _MEMORIES_S = np.array([4.0, 4.0, 20.0, 20.0])
 
@@ -74,9 +75,14 @@ def judge_pulse(
     )
     bpm = estimate.bpm + count_share * (count.bpm - estimate.bpm)
     # Alone, a vague spectrum may only be remembering the last rate it saw.
-    chance = np.maximum(by_count, by_spectrum * (estimate.confidence > _LEAST_CONFIDENCE))
+    is_credible, is_moving = estimate.confidence > _LEAST_CONFIDENCE, signal.movement_g > MOVING_G
+    # A racing heart shows its beats unless movement hides them. A fast tone with none is electrical ripple.
+    is_credible = is_credible & (
+        is_moving | (estimate.bpm < _RACING_BPM) | (count.covered_s > _LEAST_COUNTED_S)
+    )
+    chance = np.maximum(by_count, by_spectrum * is_credible)
     is_sure = chance > np.where(signal.movement_g > 0, SURE_WITH_AXES, SURE)
-    has_pulse, is_moving = is_sure | (pulse_probability > 0.5), signal.movement_g > MOVING_G
+    has_pulse = is_sure | (pulse_probability > 0.5)
 
     damaged_s, just_now_s = signal.damaged_s.sum(-1), signal.damaged_s[:, -2:].sum(-1)
     has_gap = signal.damaged_s[Damage.LONG_GAP, -1] > 0
