@@ -21,6 +21,7 @@ _LARGEST_STAMP_S = 1e10
 _NEAR_S = 60
 _GAIN_BY_AVERAGING = 1.1
 _LEAST_OVERLAP_S = 20
+_LEAST_RANGE_BPM = 1.0  # a steadier rate changes only by its own error
 _CLEAR_NEAR, _CLEAR_FAR = 3.5, 5.0  # standard errors; the more lags are tried, the better one fits by chance
 _CLEAR_OF_RIVAL = 1.3
 _BEAT_GRID_HZ = 5
@@ -131,6 +132,9 @@ def _searched(reference: Reference, duration_s: int) -> tuple[int, int] | None:
 
 def _by_rates(ours_bpm: np.ndarray, theirs_bpm: np.ndarray, start_s: int) -> Lag | None:
     """Pieces of a long recording each find their own lag, which shows whether the clocks drift apart."""
+    shown_bpm = ours_bpm[np.isfinite(ours_bpm)]
+    if not len(shown_bpm) or np.ptp(np.percentile(shown_bpm, [2, 98])) < _LEAST_RANGE_BPM:
+        return None
     ours, theirs = _rate_changes(ours_bpm), _rate_changes(theirs_bpm)
     knots = []
     for first_s in np.linspace(0, len(ours) - _PIECE_S, min(_MOST_PIECES, len(ours) // _PIECE_S), dtype=int):

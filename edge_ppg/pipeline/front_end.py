@@ -26,6 +26,8 @@ MOVING_G = 0.05
 _OLDEST_S = 1000
 _UNIT_RANGE = 1e6
 _LARGEST_STEP_G = 1e3
+_LEAST_BEND = 1e-4
+_IS_FLAT = 1.0 * (np.arange(len(Damage)) == Damage.FLAT)
 _UNUSABLE = np.isin(list(Damage), (Damage.LONG_GAP, Damage.FLAT, Damage.CLIPPED)).astype(float)
 # First order at 0.15 Hz: the band-pass bends the wave and removes the breathing.
 _WAVE_FILTER = from_steps([[1, -1, 0, 1, -math.exp(-2 * math.pi * 0.15 / 100), 0]])
@@ -84,7 +86,11 @@ def front_end(
     band = filtered(memory, "high_pass", smooth_steps, design.high_pass)
     every = BAND_RATE_HZ // WINDOW_RATE_HZ
     kept.band = appended(kept.band, band[:, every - 1 :: every])
-    kept.damaged_s = appended(kept.damaged_s, damage[:, DAMAGE_CELLS:, None])
+    # A straight line is as empty as a flat one, and the filters' rounding of it would repeat each second.
+    highest, lowest = steps[:OPTICAL_COUNT].max(-1), steps[:OPTICAL_COUNT].min(-1)
+    is_straight = highest - lowest < _LEAST_BEND * abs(highest)
+    kinds = np.maximum(damage[:, DAMAGE_CELLS:], is_straight[:, None] * _IS_FLAT)
+    kept.damaged_s = appended(kept.damaged_s, kinds[..., None])
 
     optical = kept.band[:OPTICAL_COUNT, -WINDOW_LENGTH:]
     mix = mix_channels(memory, sensor[:OPTICAL_COUNT], optical, kept.damaged_s.sum(-1) @ _UNUSABLE)
