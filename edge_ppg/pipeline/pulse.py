@@ -27,7 +27,6 @@ _RANGE_MARGIN_BPM = 2.0
 _MOST_MISSING_S = 2.0
 _OFF_PROBABILITY = 0.05  # in movement, which hides a pulse that is there
 _OFF_S = 2
-_SETTLING_S = 2  # of the filters, which no history should hold
 _NOTICING_S = 2  # a pulse has been back this long when it is first seen
 _REPORTED_PROBABILITY = 0.65
 _SURE_BEATS = 0.85
@@ -118,7 +117,6 @@ def judge_pulse(
     is_lost = just_now_s[Damage.LONG_GAP] + just_now_s[Damage.FLAT] > 1
     # History begins with the first second after a loss, since the last lost one is flat.
     restarts, kept.was_lost = is_off | is_lost | (kept.was_lost + polarity.has_turned > 0), is_lost
-    restarts = restarts | (signal.age_s <= _SETTLING_S + 1)
 
     # Steps repeat as faithfully as beats do, so in movement the beats must also give the heart's rate.
     are_not_steps = ~is_moving | ((by_count > SURE) & (count.probability > _SURE_BEATS))

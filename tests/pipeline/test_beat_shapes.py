@@ -62,7 +62,7 @@ def test_a_diastolic_wave_is_not_a_beat():
 def test_damage_between_two_beats_spoils_only_what_spans_it():
     wave = arches()
     wave[860:870] = np.nan
-    spoiled = [row.tolist() for row in np.isnan(extract(wave)["values"][1:]) if row.any()]
+    spoiled = [row.tolist() for row in np.isnan(extract(wave)["values"]) if row.any()]
     assert spoiled == [[True] + [False] * (KNOWN_AT_PEAK - 1) + [True] * (len(DESCRIPTORS) - KNOWN_AT_PEAK)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from edge_ppg.pipeline.arrays import FAR, TINY, Array, Memory, appended, pick, sigmoid, weighted_mean
 from edge_ppg.pipeline.beat_history import History
 from edge_ppg.pipeline.beat_shapes import INTERVAL, Shapes
-from edge_ppg.pipeline.beats import SLOTS
+from edge_ppg.pipeline.beats import SLOTS, Polarity
 from edge_ppg.pipeline.front_end import MOVING_G, Signal
 from edge_ppg.pipeline.grid import GRID_RATE_HZ
 from edge_ppg.pipeline.pulse import Pulse
@@ -25,6 +25,7 @@ SEGMENT_VERSION = 1
 BEAT_LENGTH = 64
 
 _SPOILING = {Damage.LONG_GAP: Reason.GAP, Damage.FLAT: Reason.NO_PULSE, Damage.CLIPPED: Reason.CLIPPED}
+_TURNING_S = 2  # stored heads were trained on an inverted pulse from this long after its start
 _LEAST_BEATS = 3
 _LEAST_COVERED_S = 6.0
 _WIDEST_INTERVAL_RATIO = 1.8  # any wider, and a beat was missed or an echo was counted
@@ -52,11 +53,14 @@ class Segment(NamedTuple):
     """The mean shape from one onset to the next, in `BEAT_LENGTH` points that begin and end at zero."""
 
 
-def fill_segment(memory: Memory, history: History, shapes: Shapes, signal: Signal) -> dict[str, Array]:
+def fill_segment(
+    memory: Memory, history: History, shapes: Shapes, signal: Signal, polarity: Polarity
+) -> dict[str, Array]:
     kept = memory.part(
         "segment", seconds=(), flaw=(), samples=SEGMENT_S * GRID_RATE_HZ, spans_s=(2, SEGMENT_S * SLOTS)
     )
-    continues = kept.seconds < SEGMENT_S
+    is_turning = (signal.age_s <= _TURNING_S + 1) & (polarity.sign < 0)
+    continues = (kept.seconds < SEGMENT_S) & ~is_turning
     kept.seconds = kept.seconds * continues + 1
     kept.flaw = first_reason(
         (signal.last_second_g > MOVING_G, Reason.MOTION),  # steps can be as alike as beats
@@ -70,6 +74,7 @@ def fill_segment(memory: Memory, history: History, shapes: Shapes, signal: Signa
     kept.spans_s = appended(kept.spans_s, np.stack([start_s, length_s]))
     return {
         "filling": Filling(kept.flaw, kept.samples, kept.spans_s),
+        "segment_continues": continues,
         "segment_ends": kept.seconds >= SEGMENT_S,
     }
 
@@ -96,12 +101,11 @@ def judge_segment(filling: Filling) -> dict[str, Array]:
     return {"segment": Segment(first_reason(filling.flaw, (~is_steady, Reason.POOR_SIGNAL)), beat)}
 
 
-def pool_embeddings(memory: Memory, embedding: Array, segment_ends: Array) -> dict[str, Array]:
+def pool_embeddings(memory: Memory, embedding: Array, segment_continues: Array) -> dict[str, Array]:
     """At a segment's end, `pooled` is the mean over its seconds."""
     kept = memory.part("pool", total=embedding.shape[-1])
-    total = kept.total + embedding.reshape(-1)
-    kept.total = total * (1 - segment_ends)
-    return {"pooled": total / SEGMENT_S}
+    kept.total = kept.total * segment_continues + embedding.reshape(-1)
+    return {"pooled": kept.total / SEGMENT_S}
 
 
 def score_biomarker(

@@ -43,13 +43,13 @@ def scores(logits, without=(), prepare=lambda monitor: monitor, **scenario):
 
 @pytest.mark.parametrize("bpm", [45, 70, 150])
 def test_a_clean_pulse_gives_a_segment_every_ten_seconds(bpm):
-    assert verdicts(**upright(("green",), heart_rate_bpm=bpm)) == dict.fromkeys((12, 22, 32))
+    assert verdicts(**upright(("green",), heart_rate_bpm=bpm)) == dict.fromkeys((10, 20, 30, 40))
 
 
 def test_a_segment_has_the_mean_of_its_embeddings():
     seconds = [(host["embedding"], host["pooled"]) for host in each_second("segments", 25, **upright())]
     embeddings, pooled = zip(*seconds, strict=True)
-    assert pooled[31] == pytest.approx(np.mean(embeddings[22:32], axis=0).ravel(), abs=1e-5)
+    assert pooled[29] == pytest.approx(np.mean(embeddings[20:30], axis=0).ravel(), abs=1e-5)
 
 
 @pytest.mark.parametrize("colour", [np.asarray, np.cumsum])
@@ -67,8 +67,8 @@ def test_no_segment_holds_a_gap():
     samples = upright(("green",), duration_s=60)["green"]
     samples[25 * 14 : 25 * 14 + 12] = samples[25 * 33 : 25 * 38] = np.nan
     flaws = verdicts(green=samples)
-    assert flaws[22] is Reason.GAP
-    assert [end_s for end_s, flaw in flaws.items() if not flaw] == [12, 32, 48, 58]
+    assert flaws[20] is Reason.GAP
+    assert [end_s for end_s, flaw in flaws.items() if not flaw] == [10, 30, 48, 58]
 
 
 def test_the_shipped_bundle_has_no_head():
@@ -79,9 +79,9 @@ def test_the_shipped_bundle_has_no_head():
 def test_the_score_is_of_the_mean_logit_over_recent_segments(monkeypatch):
     monkeypatch.setattr(biomarkers, "_SCORE_WINDOW_S", 20)
     shown = scores(
-        [2, -2, 0], ["forecast", "breathing"], lambda each: in_numpy(each, Bundle.load(BUNDLE)), duration_s=32
+        [2, -2, 0], ["forecast", "breathing"], lambda each: in_numpy(each, Bundle.load(BUNDLE)), duration_s=30
     )
-    assert shown == [Reason.WARMING_UP] * 11 + [0.88] * 10 + [0.5] * 10 + [0.27]
+    assert shown == [Reason.WARMING_UP] * 9 + [0.88] * 10 + [0.5] * 10 + [0.27]
 
 
 def test_it_rides_over_movement_for_two_minutes_and_comes_back():
