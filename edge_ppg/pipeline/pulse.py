@@ -42,6 +42,8 @@ class Pulse(NamedTuple):
     bpm: Array
     reason: Array
     """Why that is not shown, if it is not."""
+    chance: Array
+    """That it is right."""
     hindrance: Array
     """Any damage or movement that would explain a doubtful value."""
     has_pulse: Array
@@ -125,7 +127,7 @@ def judge_pulse(
     is_reported = beats.is_found * are_beats
     quality = count.recent_probability * pulse_probability * ~is_without_signal(reason)
     return {
-        "pulse": Pulse(bpm, reason, hindrance, has_pulse, is_moving, is_lost, kept.worn_s),
+        "pulse": Pulse(bpm, reason, chance, hindrance, has_pulse, is_moving, is_lost, kept.worn_s),
         "evidence": evidence,
         "is_off": is_off,
         "is_away": is_off & is_lost,
