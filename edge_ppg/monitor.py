@@ -42,7 +42,7 @@ class PulseDetail(NamedTuple):
 class Monitor:
     """Turns a stream of raw samples into readings, causally and in constant memory.
 
-    `rate_hz` is from 20 to 2,000 and need not be whole. `channels` names the columns: at least one of
+    `rate_hz` is from 10 to 2,000 and need not be whole. `channels` names the columns: at least one of
     `green`, `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`,
     `acc_y` and `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped one.
     `spo2_pct` needs `calibration`: a file made by `edge-ppg calibrate`, or the name of a published curve.

@@ -123,8 +123,8 @@ def test_samples_may_be_lists_or_integers_and_are_left_unchanged():
 @pytest.mark.parametrize(
     ("rate_hz", "channels", "samples", "message"),
     [
-        (15, ["green"], [], "from 20 to 2000 Hz"),
-        (float("nan"), ["green"], [], "from 20 to 2000 Hz"),
+        (9, ["green"], [], "from 10 to 2000 Hz"),
+        (float("nan"), ["green"], [], "from 10 to 2000 Hz"),
         (100, ["blue"], [], "unknown channel 'blue'"),
         (100, "green", [], "list of names"),
         (100, ["green", "green"], [], "twice"),

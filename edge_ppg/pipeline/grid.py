@@ -42,6 +42,7 @@ class Grid:
         reach = math.ceil(_LOBES * widening)
         self.delay_s = 0.0 if rate_hz == GRID_RATE_HZ else reach / rate_hz
         self._sensor = np.append(self._placing.sum(1), self.delay_s).astype(np.float32)
+        self._sensor_hz = np.array(rate_hz, np.float32)
         self._taps = np.arange(2 * reach)
         distance = (self._taps + 1 - reach - np.linspace(0, 1, _PHASES + 1)[:, None]) / widening
         kernels = np.sinc(distance) * np.sinc(distance / _LOBES) * (np.abs(distance) < _LOBES)
@@ -63,6 +64,7 @@ class Grid:
             "levels": self._placing @ repaired.levels,
             "damage": damage,
             "sensor": self._sensor,
+            "sensor_hz": self._sensor_hz,
         }
 
     def _resampled(self, memory: Memory, steps: Array, timing: Array) -> Array:

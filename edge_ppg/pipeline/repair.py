@@ -16,6 +16,7 @@ _HARMLESS_GAP_S = 0.021  # too short to move a beat
 _LARGEST_VALUE = 1e30  # beyond this a sample is a sentinel
 _STEP_RANK = 4  # a step or a spike makes at most three large differences; a pulse makes more
 _STEP_FACTOR = 6.0
+_RESOLVING_HZ = 20  # below this a whole upstroke can fit between two samples, so a step must stand out more
 _PLATEAU_S = 0.12
 _CLIPPING_EDGE = 0.4  # of the usual steepest. A coarse sensor also rests at its lowest, but gets there gently
 
@@ -83,7 +84,8 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
         damage[Damage.FLAT] = (is_whole & is_flat)[:, None] & np.ones(length, bool)
 
     past = memory.part("steepness", last=optical_rows, before_last=optical_rows)
-    limit = _STEP_FACTOR * np.maximum(steep, np.maximum(past.last, past.before_last))
+    factor = _STEP_FACTOR * max(1, _RESOLVING_HZ / rate_hz)
+    limit = factor * np.maximum(steep, np.maximum(past.last, past.before_last))
     past.before_last, past.last = past.last, steep
     if may(ranked[:, -1] > limit):
         damage[Damage.STEP] = is_step = sizes > limit[:, None]

@@ -132,8 +132,8 @@ def test_a_graph_that_departs_from_the_monitor_leaves_nothing(tmp_path, monkeypa
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--target mobile --rate 5", "from 20 to 2000 Hz"),
-        ("--target mobile --rate 0", "from 20 to 2000 Hz"),
+        ("--target mobile --rate 5", "from 10 to 2000 Hz"),
+        ("--target mobile --rate 0", "from 10 to 2000 Hz"),
         ("--target mobile --channels green", "needs the sensor's --rate"),
         ("--target mobile --rate 25 --channels green,ax", "unknown channel 'ax'"),
         ("--target mobile --channel green=1", "goes with an ONNX file"),
