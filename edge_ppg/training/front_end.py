@@ -9,6 +9,7 @@ from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.front_end import front_end
 from edge_ppg.pipeline.grid import Grid
 from edge_ppg.pipeline.seconds import SecondCollector
+from edge_ppg.pipeline.stages import run_stage
 
 
 def front_end_seconds(
@@ -17,5 +18,4 @@ def front_end_seconds(
     """Its results for each whole second."""
     grid, memory = Grid(rate_hz, channels), Memory()
     for second in SecondCollector(rate_hz, len(channels)).push(samples):
-        sensed = grid(memory, *second)
-        yield front_end(memory, design, **sensed)
+        yield run_stage(front_end, memory, design, grid(memory, *second).get)
