@@ -11,6 +11,8 @@ CHANNELS = (*OPTICAL_CHANNELS, *ACCELERATION_CHANNELS)
 
 MIN_RATE_HZ = 10
 MAX_RATE_HZ = 2000
+DETAIL_RATE_HZ = 20
+"""Below it, the heart rate, breathing and SpO2 hold, but not HRV or the shape of a beat."""
 
 
 def check_layout(rate_hz: float, channels: Sequence[str]) -> None:

@@ -27,6 +27,7 @@ class Reason(StrEnum):
     BELOW_CALIBRATION = "below_calibration"
     ABOVE_CALIBRATION = "above_calibration"
     UNLIKE_COHORT = "unlike_cohort"
+    SLOW_SENSOR = "slow_sensor"
 
     @property
     def explanation(self) -> str:
@@ -56,6 +57,7 @@ _EXPLANATIONS = {
     Reason.BELOW_CALIBRATION: "LOW: below the range that was calibrated",
     Reason.ABOVE_CALIBRATION: "above the range that was calibrated",
     Reason.UNLIKE_COHORT: "the signal is unlike that of the cohort that the head was trained on",
+    Reason.SLOW_SENSOR: "needs a sensor that samples at 20 Hz or more, before any resampling",
 }
 
 

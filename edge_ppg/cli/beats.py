@@ -55,7 +55,7 @@ def beats(recording: WholeRecording, format_name: str | None, monitoring: "Monit
         (history,) = gather(readings, replay.band_name, with_tape=True).values()
     table, heart = history.beats, history["heart_rate_bpm"]
     if not len(table.intervals_s):
-        reason = Reason.POOR_SIGNAL if heart.shown_s else heart.main_reason()
+        reason = table.lack(Reason.POOR_SIGNAL if heart.shown_s else heart.main_reason())
         log.warning(f"{title} has no trusted interval: {why_none(reason)}")
     if wants_view(format_name):
         _show(table)

@@ -12,6 +12,7 @@ from edge_ppg.pipeline.beats import Beats
 from edge_ppg.pipeline.front_end import RATE_WINDOW_S
 from edge_ppg.pipeline.grid import GRID_RATE_HZ
 from edge_ppg.pipeline.outputs.hrv import MISSED_BEAT, MOST_DOUBT, VARIANCE_PER_ERROR, is_trusted
+from edge_ppg.pipeline.sampling import SETTLING_S
 from edge_ppg.pipeline.upstrokes import peak_after, slopes_of, upstroke_near
 
 _PIECE_S, _MARGIN_S = 3600, 120  # so that memory does not grow with the recording
@@ -75,6 +76,17 @@ def _review(stretch: Stretch) -> np.ndarray:
     rows = _rows(stretch, beats, found["doubt"][is_kept], usual[is_kept] / GRID_RATE_HZ)
     jitter_s = _WORN_PER_MEASURED * match.jitter[is_kept] / GRID_RATE_HZ
     rows["error_s"] = np.minimum(jitter_s / np.sqrt(VARIANCE_PER_ERROR), _LARGEST_ERROR_S)
+    return _without_slow_detail(stretch, rows)
+
+
+def _without_slow_detail(stretch: Stretch, rows: np.ndarray) -> np.ndarray:
+    """The live pass takes a while to notice interpolation, so its verdict also covers the time around."""
+    is_slow = maximum_filter1d(stretch.is_slow, 2 * SETTLING_S + 1)
+    rows["is_slow"] = is_slow.take((rows["time_s"] - stretch.start_s).astype(int), mode="clip")
+    rows["is_premature"] &= ~rows["is_slow"]
+    for name in ("interval_s", "error_s", *SHAPES):
+        rows[name][rows["is_slow"]] = np.nan
+    rows["interval_s"][1:][rows["is_slow"][:-1]] = np.nan
     return rows
 
 

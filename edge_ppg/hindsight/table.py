@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 
 from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
+from edge_ppg.reading import Reason
 
 SHAPES = DESCRIPTORS[1:]
 """Those of a forecast, less its interval from peak to peak."""
 BEAT = np.dtype(
     [
         *((name, float) for name in ("time_s", "interval_s", "error_s", "peak_s", *SHAPES)),
-        *((name, bool) for name in ("is_trusted", "is_premature")),
+        *((name, bool) for name in ("is_trusted", "is_premature", "is_slow")),
     ]
 )
-"""`interval_s` is NaN unless trusted, `error_s` is a mean error, and `peak_s` is its own peak, if trusted."""
+"""`interval_s` is NaN unless trusted, `error_s` is a mean error, and `peak_s` is its own peak, if trusted.
+
+A beat `is_slow` if its sensor was. It then has no interval, error or shape.
+"""
 
 
 class Kind(StrEnum):
@@ -55,6 +59,10 @@ class BeatTable:
         """The trusted ones, as rows of the time at which one ends and its length."""
         rows = self.rows[np.isfinite(self.rows["interval_s"])]
         return np.column_stack([rows["time_s"], rows["interval_s"]])
+
+    def lack(self, otherwise: Reason) -> Reason:
+        """The reason to give where there are too few intervals."""
+        return Reason.SLOW_SENSOR if self.rows["is_slow"].any() else otherwise
 
     def columns(self) -> dict[str, Any]:
         """As users get them, with NaN where a value is not known."""

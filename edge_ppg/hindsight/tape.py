@@ -11,7 +11,7 @@ from edge_ppg.reading import Reading
 
 FOUND = np.dtype([(name, float) for name in ("time_s", "probability", "error_s", "doubt", "is_reported")])
 """A beat as the live pass found it, even one that the reading withheld."""
-_SECOND = np.dtype([(name, float) for name in ("sign", "has_turned", "is_moving", "bpm")])
+_SECOND = np.dtype([(name, float) for name in ("sign", "has_turned", "is_moving", "bpm", "slow_reason")])
 
 
 class Stretch(NamedTuple):
@@ -26,6 +26,8 @@ class Stretch(NamedTuple):
     """For each second."""
     bpm: np.ndarray
     """The rate that each second's reading showed, or NaN."""
+    is_slow: np.ndarray
+    """Whether each second's reading took the sensor for a slow one."""
     found: np.ndarray
 
 
@@ -46,9 +48,8 @@ class Tape:
         self._wave += (signal.wave * np.float32(signal.unit)).tobytes()
         self._damaged += (signal.damaged > 0).tobytes()
         bpm = reading.heart_rate_bpm or np.nan
-        self._seconds.extend(
-            (polarity.sign * polarity.is_known, polarity.has_turned, host["pulse"].is_moving, bpm)
-        )
+        sign, slow_reason = polarity.sign * polarity.is_known, host["slow_reason"].item()
+        self._seconds.extend((sign, polarity.has_turned, host["pulse"].is_moving, bpm, slow_reason))
         for slot, reported_s in enumerate(host["beats_s"][: int(beats.is_found.sum())].tolist()):
             time_s = self.duration_s + beats.time_s.item(slot)
             verdict = beats.probability.item(slot), beats.error_s.item(slot), beats.doubt.item(slot)
@@ -76,5 +77,6 @@ class Tape:
             is_damaged=is_damaged,
             is_moving=seconds["is_moving"] > 0,
             bpm=seconds["bpm"].copy(),
+            is_slow=seconds["slow_reason"] > 0,
             found=found[(found["time_s"] >= start_s) & (found["time_s"] < stop_s)],
         )

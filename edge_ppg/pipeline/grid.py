@@ -7,11 +7,14 @@ import numpy as np
 
 from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.pipeline.arrays import Array, Memory, pick
+from edge_ppg.pipeline.reasons import code
 from edge_ppg.pipeline.repair import Damage, repair
+from edge_ppg.reading import Reason
 
 GRID_RATE_HZ = 100
 DAMAGE_CELLS = 50
 """The parts of a second in which damage is placed."""
+SAMPLING_CHECK_S = 4
 
 _LOBES = 3
 _PHASES = 512
@@ -33,6 +36,7 @@ class Grid:
         self._columns = np.array([channels.index(name) for name in present])
         self._placing = np.equal.outer(CHANNELS, present).astype(float)
         self._optical_rows = sum(name in OPTICAL_CHANNELS for name in present)
+        self._optical_placing = self._placing[:_OPTICAL_COUNT, : self._optical_rows]
         per_cell = self.length / DAMAGE_CELLS
         self._cells = (np.arange(math.ceil(per_cell))[:, None] + per_cell * np.arange(DAMAGE_CELLS)).astype(
             int
@@ -58,13 +62,19 @@ class Grid:
             masks = np.stack(list(repaired.damage.values()))
             shares = masks.mean(-1).T @ np.eye(len(Damage))[list(repaired.damage)]
             own = np.concatenate([masks.sum(0).take(self._cells, -1, mode="clip").sum(-2), shares], -1)
-            damage = self._placing[:_OPTICAL_COUNT, : self._optical_rows] @ own
+            damage = self._optical_placing @ own
+        clock = memory.part("clock", wait_s=())
+        is_due = clock.wait_s < 1
+        clock.wait_s = clock.wait_s + SAMPLING_CHECK_S * is_due - 1
         return {
             "steps": self._placing @ steps,
             "levels": self._placing @ repaired.levels,
             "damage": damage,
             "sensor": self._sensor,
             "sensor_hz": self._sensor_hz,
+            "held": self._optical_placing @ repaired.is_held,
+            "sampling_is_due": 1.0 * is_due,
+            "slow_reason": (self._sensor_hz < 19) * code(Reason.SLOW_SENSOR),
         }
 
     def _resampled(self, memory: Memory, steps: Array, timing: Array) -> Array:

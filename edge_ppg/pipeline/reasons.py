@@ -24,6 +24,7 @@ REASONS = (
     Reason.ABOVE_CALIBRATION,
     Reason.OUT_OF_RANGE,
     Reason.UNLIKE_COHORT,
+    Reason.SLOW_SENSOR,
 )
 """By code. Apps hold these numbers, so a new reason goes at the end."""
 

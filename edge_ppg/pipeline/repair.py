@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_ppg.channels import DETAIL_RATE_HZ
 from edge_ppg.pipeline.arrays import FAR, Array, Memory, may, pick_in_rows, set_around, with_previous
 
 LONG_GAP_S = 0.25
@@ -16,9 +17,13 @@ _HARMLESS_GAP_S = 0.021  # too short to move a beat
 _LARGEST_VALUE = 1e30  # beyond this a sample is a sentinel
 _STEP_RANK = 4  # a step or a spike makes at most three large differences; a pulse makes more
 _STEP_FACTOR = 6.0
-_RESOLVING_HZ = 20  # below this a whole upstroke can fit between two samples, so a step must stand out more
 _PLATEAU_S = 0.12
 _CLIPPING_EDGE = 0.4  # of the usual steepest. A coarse sensor also rests at its lowest, but gets there gently
+_MOST_HELD_CHANGES = 0.85 * DETAIL_RATE_HZ  # a faster sensor also gives the same value twice now and then
+_HELD_STEP = 2.5  # of the smallest. A coarse sensor pauses only between steps of its last bit
+
+Changes = tuple[Array, Array]
+"""For each sample, the nearest at or before it that differs from its forerunner, and at or after it."""
 
 
 class Damage(IntEnum):
@@ -39,6 +44,8 @@ class Repaired(NamedTuple):
     """The mean of each row."""
     damage: dict[Damage, Array]
     """Masks of the optical samples. A kind that is absent may be left out."""
+    is_held: Array
+    """For each optical row, whether it repeats the samples of a slow sensor."""
 
 
 def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) -> Repaired:
@@ -46,7 +53,7 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
     rows, length = samples.shape
     kept = memory.part("repair", last=rows, is_seen=rows, is_joined=rows, lost=rows)
     is_known = abs(samples) < _LARGEST_VALUE
-    damage = {}
+    damage, is_held = {}, np.zeros(optical_rows, bool)
     if may(~is_known) or may(kept.is_joined < 1):
         samples = np.where(is_known, samples, 0)
         known_count = is_known.sum(-1)
@@ -79,18 +86,21 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
     if may(ranked[:, plateau_length - 1] <= 0):
         is_whole = ~damage[Damage.LONG_GAP].any(-1) if damage else np.ones(optical_rows, bool)
         is_flat = steep <= 0
-        is_clipped = _is_clipped(samples[:optical_rows], sizes, steep, plateau_length)
+        changes = set_around(sizes > 0)
+        is_clipped = _is_clipped(samples[:optical_rows], sizes, steep, plateau_length, changes)
+        if may(is_sparse := (sizes > 0).sum(-1) < _MOST_HELD_CHANGES):
+            is_held = is_whole & is_sparse & _pauses_in_a_slope(steps[:optical_rows], sizes, changes)
         damage[Damage.CLIPPED] = is_clipped & (is_whole & ~is_flat)[:, None]
         damage[Damage.FLAT] = (is_whole & is_flat)[:, None] & np.ones(length, bool)
 
     past = memory.part("steepness", last=optical_rows, before_last=optical_rows)
-    factor = _STEP_FACTOR * max(1, _RESOLVING_HZ / rate_hz)
+    factor = _STEP_FACTOR * max(1, DETAIL_RATE_HZ / rate_hz)  # a whole upstroke may lie between two samples
     limit = factor * np.maximum(steep, np.maximum(past.last, past.before_last))
     past.before_last, past.last = past.last, steep
     if may(ranked[:, -1] > limit):
         damage[Damage.STEP] = is_step = sizes > limit[:, None]
         steps = steps * np.concatenate([~is_step, np.ones((rows - optical_rows, length), bool)])
-    return Repaired(steps, levels, damage)
+    return Repaired(steps, levels, damage, is_held)
 
 
 def _steep_without_glitches(steps: Array, steep: Array) -> Array:
@@ -101,9 +111,17 @@ def _steep_without_glitches(steps: Array, steep: Array) -> Array:
     return np.where(without > 0, without, steep)  # a coarse sensor's last bit flickers in the same way
 
 
-def _is_clipped(samples: Array, sizes: Array, steep: Array, plateau_length: int) -> Array:
+def _is_clipped(samples: Array, sizes: Array, steep: Array, plateau_length: int, changes: Changes) -> Array:
     """Plateaus at the second's highest or lowest value that begin or end abruptly."""
-    behind, ahead = set_around(sizes > 0)
+    behind, ahead = changes
     is_extreme = (samples >= samples.max(-1, keepdims=True)) | (samples <= samples.min(-1, keepdims=True))
     edges = np.stack([pick_in_rows(sizes, at) for at in (behind - 1, behind, ahead, ahead + 1)]).max(0)
     return (ahead - behind > plateau_length) & is_extreme & (edges > _CLIPPING_EDGE * steep[:, None])
+
+
+def _pauses_in_a_slope(steps: Array, sizes: Array, changes: Changes) -> Array:
+    """A slow sensor that is read too often stands still even in the middle of an upstroke."""
+    before, after = (pick_in_rows(steps, at) for at in changes)
+    smallest = np.where(sizes > 0, sizes, _LARGEST_VALUE).min(-1, keepdims=True)
+    is_steep = np.maximum(np.minimum(before, after), -np.maximum(before, after)) > _HELD_STEP * smallest
+    return (is_steep & (sizes <= 0)).any(-1)

@@ -16,7 +16,7 @@ _MAX_OFFSET_S = 0.25  # from the clock; beyond it, the signal is cut and moved i
 _SHORTEST_GAP_S = 0.03  # marks a cut, so that no beat interval is measured across it
 _NOMINAL_WITHIN = 0.1
 _CLOCK_DOUBT_S = 0.03
-_GRID_RATES_HZ = (20, 2000)
+_GRID_RATES_HZ = (10, 2000)
 _ABSENCE_MARGIN_S = 2.0  # the first packet after a reconnection may hold samples this old
 
 

@@ -44,7 +44,7 @@ class Variability:
         self._is_irregular = np.nansum(beats.rows["interval_s"]) >= self._least_covered_s and _is_irregular(
             beats
         )
-        self._lack = Reason.IRREGULAR if self._is_irregular else hindrance
+        self._lack = Reason.IRREGULAR if self._is_irregular else beats.lack(hindrance)
 
     @property
     def _least_covered_s(self) -> float:

@@ -9,7 +9,14 @@ from datetime import datetime
 
 import numpy as np
 
-from edge_ppg.channels import ACCELERATION_CHANNELS, CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, OPTICAL_CHANNELS
+from edge_ppg.channels import (
+    ACCELERATION_CHANNELS,
+    CHANNELS,
+    DETAIL_RATE_HZ,
+    MAX_RATE_HZ,
+    MIN_RATE_HZ,
+    OPTICAL_CHANNELS,
+)
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks
 from edge_ppg.io.files.columns import REFERENCES
@@ -25,7 +32,7 @@ MAX_PAUSES_S, MAX_PAUSE_PER_SIGNAL = 2 * MAX_PAUSE_S, 300
 _LONG_PAUSE_S, _ROWS_READ_AHEAD = 6 * 3600, 200_000
 _REPEATS_WORTH_A_WARNING_S = 0.5
 # A step this short is still a usable rate, so it is interpolated and not marked as lost.
-_LONGEST_STEP_S = 1.5 / MIN_RATE_HZ
+_LONGEST_STEP_S = 1.5 / DETAIL_RATE_HZ
 # Times within this share of a period are the same instant; it absorbs the rounding of Unix stamps.
 _SAME_INSTANT = 2e-3
 

@@ -32,7 +32,9 @@ def is_trusted(beats: Beats) -> Array:
     return (beats.is_sound * beats.probability > _LEAST_PROBABILITY) & (beats.error_s < _LARGEST_ERROR_S)
 
 
-def variability(memory: Memory, beats: Beats, pulse: Pulse, signal: Signal) -> dict[str, Array]:
+def variability(
+    memory: Memory, beats: Beats, pulse: Pulse, signal: Signal, slow_reason: Array
+) -> dict[str, Array]:
     """Premature beats count like any other, so an irregular rhythm shows as the large figure that it is."""
     kept = memory.part("hrv", last=4, columns=(7, SLOTS * HRV_WINDOW_S), stale_s=())
     trusted = is_trusted(beats) & (pulse.has_pulse > 0)
@@ -73,5 +75,5 @@ def variability(memory: Memory, beats: Beats, pulse: Pulse, signal: Signal) -> d
     is_lacking = is_lacking | (pairs[1] > np.maximum(_LARGEST_NOISE_S**2, _MOST_NOISE_SHARE * pairs[0]))
     lack = first_reason(pulse.hindrance, (pulse.worn_s < HRV_WINDOW_S, Reason.WARMING_UP), Reason.POOR_SIGNAL)
     is_exercising = (signal.movement_g > _EXERCISE_G) & (kept.stale_s > 0)
-    reason = first_reason(pulse.reason, (is_exercising, Reason.MOTION), (is_lacking, lack))
+    reason = first_reason(slow_reason, pulse.reason, (is_exercising, Reason.MOTION), (is_lacking, lack))
     return {"rmssd_ms": shown(ms[0], reason), "sdnn_ms": shown(ms[1], reason)}
