@@ -95,5 +95,6 @@ class Host:
 
     def _sense(self, memory: Memory, second: Second) -> None:
         """The grid's shapes depend on the sensor, so it runs in numpy, and in float64 for a large offset."""
+        as_tensor = np.asarray if self._in_numpy else np.ascontiguousarray  # a graph's numbers have an axis
         for name, values in self._grid(memory, *second).items():
-            self.tensors[name] = values.astype(np.float32, copy=False)
+            self.tensors[name] = as_tensor(values, np.float32)
