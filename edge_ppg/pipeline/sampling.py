@@ -23,18 +23,18 @@ _LEAST_HZ = 0.95 * DETAIL_RATE_HZ  # a sensor's clock may run a little slow
 _EVERY = 3  # the wave has been low-passed
 _LENGTH = SAMPLING_CHECK_S * GRID_RATE_HZ // _EVERY
 _PER_HZ = SAMPLING_CHECK_S  # bins of the spectrum
-_BINS = 13 * _PER_HZ
+_BINS = 12 * _PER_HZ
 _FAINTEST = 1e-3  # of the strongest bin: under it is rounding
 
 # For each rate that the sensor could have had, the pairs of bins that would mirror each other.
 _RATES = np.arange(4 * _PER_HZ, round(_LEAST_HZ * _PER_HZ))
-_BELOW = (_RATES[:, None] + 1) // 2 - np.arange(1, 3 * _PER_HZ + 1)
+_BELOW = (_RATES[:, None] + 1) // 2 - np.arange(1, 2 * _PER_HZ + 1)
 _ABOVE = _RATES[:, None] - _BELOW
-_IS_PAIR = _BELOW >= 0.75 * _PER_HZ
+_IS_PAIR = _BELOW >= 0.75 * _PER_HZ  # under that is the baseline
 _IS_CANDIDATE = _RATES >= 7.5 * _PER_HZ  # a slower sensor also shows at twice its rate
 _NEAR_BINS, _RIVAL_BINS = 2.5, 3.6 * _PER_HZ
 _LEAST_COUNT, _MOST_COUNT = 6, 16
-_MIRRORED, _STILL_MIRRORED = 0.33, 0.2
+_MIRRORED, _STILL_MIRRORED = 0.43, 0.2
 
 _EDGES = np.arange(round(4.5 * _PER_HZ), round(6.5 * _PER_HZ))[:, None]
 _BEFORE_EDGE, _AFTER_EDGE = _EDGES - np.arange(2 * _PER_HZ), _EDGES + np.arange(5, 9)
