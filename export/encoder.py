@@ -10,10 +10,9 @@ from edge_ppg.pipeline.encoder_input import HORIZONS, PATCH_LENGTH, STEPS_PER_UN
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.training.encoder.examples import stretches
-from edge_ppg.training.encoder.network import MEMORY_SHAPE, build_network
+from edge_ppg.training.encoder.network import MEMORY_SHAPE, load_network
 from edge_ppg.training.encoder.playback import play, play_int8
-from edge_ppg.training.encoder.store import simulated_corpus
-from edge_ppg.training.weights import load_weights
+from edge_ppg.training.encoder.recordings import BREATHERS, simulated_corpus
 from export.description import describe
 from export.gates import SIMULATION_SEED, Tolerance, check_model
 from export.quantize import Convert, Example, quantize, with_listed_inputs
@@ -24,7 +23,7 @@ _CALIBRATION_STEP_S = 6
 _BLOCK_S = 60
 _TOLERANCE = Tolerance(0.25, "spreads", least_share=0.95)
 _UNITS = {
-    "patches": f"a second of pulse at {PATCH_LENGTH} Hz over its running size, then unitless views of it",
+    "patch": f"a second of pulse at {PATCH_LENGTH} Hz over its running size, then unitless views of it",
     "memory": "state: the zero point at a restart, and then the last next_memory",
     "next_memory": "state",
     "embedding": "unitless",
@@ -36,11 +35,11 @@ def export_encoder(
     weights_folder: Path, convert: Convert = quantize
 ) -> tuple[bytes, dict[str, Any], dict[str, Any]]:
     """Return the checked int8 model, its description for the manifest, and the filters that it needs."""
-    network, single = build_network(_BLOCK_S), build_network(1, batch_size=1)
-    saved = load_weights(weights_folder, "encoder", network)
-    single.set_weights(network.get_weights())
+    network, saved = load_network(weights_folder, _BLOCK_S)
+    single, _ = load_network(weights_folder, 1, batch_size=1)
     bundle = Bundle.load()
     corpus = simulated_corpus(SIMULATION_SEED, _CALIBRATION_RECORDINGS + _CHECK_RECORDINGS)
+    corpus = [recording for recording in corpus if recording.source == BREATHERS]
     patches = [max(stretches(recording.open(), bundle), key=len)["patch"] for recording in corpus]
     calibration, check = patches[:_CALIBRATION_RECORDINGS], patches[_CALIBRATION_RECORDINGS:]
 
@@ -76,9 +75,9 @@ def _steps(patches: list[np.ndarray], rows: list[np.ndarray]) -> list[Example]:
         memory = np.concatenate([np.zeros(MEMORY_SHAPE, np.float32), own_rows])
         for second in range(0, len(stretch), _CALIBRATION_STEP_S):
             patch = stretch[None, None, second] * np.float32(1 / STEPS_PER_UNIT)
-            examples.append({"patches": patch, "memory": memory[None, second : second + MEMORY_SHAPE[0]]})
+            examples.append({"patch": patch, "memory": memory[None, second : second + MEMORY_SHAPE[0]]})
     widest = {name: values.copy() for name, values in examples[-1].items()}
-    widest["patches"][0, 0, :2] = -128 / STEPS_PER_UNIT, 127 / STEPS_PER_UNIT
+    widest["patch"][0, 0, :2] = -128 / STEPS_PER_UNIT, 127 / STEPS_PER_UNIT
     every_row = np.concatenate(rows)
     widest["memory"][0, :2] = 1.05 * every_row.min(axis=0), 1.05 * every_row.max(axis=0)
     return [*examples, widest]

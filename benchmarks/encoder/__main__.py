@@ -10,7 +10,7 @@ from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.errors import InputError
 from edge_ppg.training.environment import prepare_tensorflow
 
-TABLES = ("audit", "precision", "cost", "transfer", "ablation")
+TABLES = ("audit", "precision", "cost", "warm_up", "transfer", "tuning", "ablation")
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 

@@ -3,42 +3,54 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from benchmarks.accuracy.forecasts import both
-from benchmarks.encoder import probes, tasks
+import tensorflow as tf
+
+from benchmarks.encoder import probes, tasks, warm_up
 from benchmarks.encoder.subject import Subject
-from edge_ppg.training.corpus import open_corpus
 from edge_ppg.training.encoder.playback import play
 from edge_ppg.training.encoder.recipe import build_store, fit, validate
-from edge_ppg.training.encoder.settings import AUXILIARY_OBJECTIVES, Settings
-from edge_ppg.training.encoder.skill import Skill
+from edge_ppg.training.encoder.recordings import public_corpus
+from edge_ppg.training.encoder.settings import OBJECTIVES, Settings
 from edge_ppg.training.run import TrainingRun
 
-_PLAIN = Settings(steps=800, objectives=("forecast",))
+_SHORT = Settings(steps=800)
+
+
+def _toggled(name: str) -> tuple[str, Settings]:
+    objectives = tuple(each for each in OBJECTIVES if (each in _SHORT.objectives) != (each == name))
+    return f"{'with' if name in objectives else 'without'} {name}", replace(_SHORT, objectives=objectives)
+
+
 VARIANTS = {
-    "forecast loss alone": _PLAIN,
-    "the same, another seed": replace(_PLAIN, seed=1),
-    "without the curriculum": replace(_PLAIN, has_curriculum=False),
-    **{f"with {name}": replace(_PLAIN, objectives=("forecast", name)) for name in AUXILIARY_OBJECTIVES},
-    "control: no forecast loss": replace(_PLAIN, objectives=AUXILIARY_OBJECTIVES),
-    "control: shuffled targets": replace(_PLAIN, shuffles_targets=True),
+    "the recipe": _SHORT,
+    "another seed": replace(_SHORT, seed=1),
+    "without the linear fits": replace(_SHORT, has_linear_fits=False),
+    "without the type-pair bias": replace(_SHORT, has_type_bias=False),
+    "without weight averaging": replace(_SHORT, averages_weights=False),
+    "without the curriculum": replace(_SHORT, has_curriculum=False),
+    **dict(map(_toggled, OBJECTIVES)),
+    "control: shuffled targets": replace(_SHORT, shuffles_targets=True),
 }
 
 
 def ablation(data: Path, subject: Subject) -> Iterator[dict[str, str]]:
-    """After 800 steps, in float: validation skill over persistence / the median, and a probe's error."""
-    task = tasks.age(data, subject)
+    """After 800 steps, in float, on validation people. The shift is that of `warm_up`, at 20 s."""
+    task, runs, strategy = tasks.age(data, subject), warm_up.runs(subject, 16), tf.distribute.get_strategy()
     patches = [example.seconds["patch"] for example in task.examples]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        store = build_store(Path(folder), _PLAIN, open_corpus(data), subject.contents)
+        store = build_store(Path(folder), _SHORT, public_corpus(data), subject.contents, strategy)
         for index, (name, settings) in enumerate(VARIANTS.items()):
-            network = fit(TrainingRun(Path(folder), str(index), {}, settings.seed), store, settings)
-            scores = list(validate(network, store).values())
-            probe = probes.linear_probe(task, probes.pooled(play(network, patches, "embedding")))
+            network, _ = fit(
+                TrainingRun(Path(folder), str(index), {}, settings.seed), store, settings, strategy
+            )
+            embed = partial(play, network, output="embedding")
+            probe = probes.linear_probe(task, probes.pooled(embed(patches)))
             yield {
                 "recipe": name,
-                "nine descriptors": both(Skill(*scores[:2])),
-                "interval": both(Skill(*scores[2:])),
+                "forecast, beside the median": f"{validate(network, store)['over_median']:.1%}",
                 "age probe, years": f"{probes.score(task, probe):.2f}",
+                "warm-up shift": f"{warm_up.shifts(runs, embed)[0][warm_up.AGES_S.index(20)]:.2f}",
             }

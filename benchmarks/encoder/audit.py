@@ -65,7 +65,7 @@ def in_float(subject: Subject, network: keras.Model) -> Pipeline:
         seconds = _seconds(subject, excerpt)
         patches = seconds["patch"][None] * np.float32(1 / STEPS_PER_UNIT)
         memory = np.zeros((1, *network.input["memory"].shape[1:]), np.float32)
-        outputs = network.predict_on_batch({"patches": patches, "memory": memory})
+        outputs = network.predict_on_batch({"patch": patches, "memory": memory})
         forecast = from_residuals(seconds, outputs["forecast"][0])
         return np.hstack([outputs["embedding"][0], forecast.reshape(EXCERPT_S, -1)])
 

@@ -15,7 +15,8 @@ from edge_ppg.pipeline.encoder_input import STEPS_PER_UNIT
 from edge_ppg.runtime.int8_model import Int8Model
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.corpus import in_memory
-from edge_ppg.training.encoder.network import BAND_S, MEMORY_SHAPE
+from edge_ppg.training.encoder.layers import BAND_S
+from edge_ppg.training.encoder.network import MEMORY_SHAPE
 from export.quantize import quantize, with_listed_inputs
 
 _TIMED_S = 1200
@@ -42,7 +43,7 @@ def cost(_data: Path, subject: Subject) -> Iterator[dict[str, str]]:
     inputs = patches * np.float32(1 / STEPS_PER_UNIT)
     contestants: dict[str, Contestant] = {
         "NeuroKit2 on 30 s": WindowedNeuroKit(neurokit2, HEADLINE, _TIMED_S),
-        "a step with its heads": _Timed(lambda second: subject.in_int8(patches=inputs[second])),
+        "a step with its heads": _Timed(lambda second: subject.in_int8(patch=inputs[second])),
         "re-encoding 30 s, without heads": _Timed(_window_encoder(subject, inputs)),
     }
     costs = time_in_turns(contestants, _TIMED_S)
@@ -60,5 +61,5 @@ def _window_encoder(subject: Subject, inputs: np.ndarray) -> Callable[[int], obj
     whole = subject.in_float(BAND_S, batch_size=1)
     memory = np.zeros((1, *MEMORY_SHAPE), np.float32)
     trunk = with_listed_inputs(whole, "embedding")
-    model = Int8Model(quantize(trunk, [{"patches": inputs[None, :BAND_S], "memory": memory + 1}]))
-    return lambda second: model(patches=inputs[None, second : second + BAND_S], memory=memory)
+    model = Int8Model(quantize(trunk, [{"patch": inputs[None, :BAND_S], "memory": memory + 1}]))
+    return lambda second: model(patch=inputs[None, second : second + BAND_S], memory=memory)

@@ -11,8 +11,8 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.encoder.tasks import Task
-from edge_ppg.pipeline.encoder_input import FEATURE_COUNT, STEPS_PER_UNIT
-from edge_ppg.training.encoder.network import EMBEDDING_WIDTH, from_rest
+from edge_ppg.pipeline.encoder_input import EMBEDDING_WIDTH, FEATURE_COUNT, STEPS_PER_UNIT
+from edge_ppg.training.encoder.network import from_rest
 from edge_ppg.training.optimizer import warm_cosine_adamw
 
 POOLED_S = 5
@@ -66,7 +66,7 @@ def linear_probe(task: Task, features: np.ndarray) -> Predictor:
 def fine_tuning(task: Task, network: keras.Model) -> Predictor:
     """Trains every weight under a new linear head. Each fold starts from the network's present weights."""
     labels, _ = _labels_and_people(task)
-    patches = np.zeros((len(labels), network.input["patches"].shape[1], FEATURE_COUNT), np.float32)
+    patches = np.zeros((len(labels), network.input["patch"].shape[1], FEATURE_COUNT), np.float32)
     pooling = np.zeros((*patches.shape[:2], 1), np.float32)
     for row, (seconds, *_) in enumerate(task.examples):
         patches[row, : len(seconds)] = seconds["patch"] / STEPS_PER_UNIT

@@ -9,8 +9,8 @@ from edge_ppg.io.source import SampleSource
 from edge_ppg.pipeline.wiring import ENCODER
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.encoder.examples import stretches
-from edge_ppg.training.encoder.network import build_network
-from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_weights
+from edge_ppg.training.encoder.network import load_network
+from edge_ppg.training.weights import DEFAULT_WEIGHTS
 
 
 class Subject:
@@ -23,9 +23,7 @@ class Subject:
 
     def in_float(self, length: int, batch_size: int | None = None) -> keras.Model:
         """The network for sequences of this length."""
-        network = build_network(length, batch_size)
-        load_weights(self._weights, ENCODER, network)
-        return network
+        return load_network(self._weights, length, batch_size)[0]
 
     def stretches(self, source: SampleSource) -> list[np.ndarray]:
         """Its input and targets, between restarts."""

@@ -40,6 +40,12 @@ class Task(NamedTuple):
     is_binary: bool = False
 
 
+def scored(data: Path, subject: Subject) -> list[Task]:
+    """The six tasks that the model card reports."""
+    makers = (blood_pressure, but_quality, segade_quality, fibrillation)
+    return [*bidmc_tasks(data, subject), *(make(data, subject) for make in makers)]
+
+
 def bidmc_tasks(data: Path, subject: Subject) -> list[Task]:
     """The bedside monitor's ECG rate, and the annotators' breaths. The test people are the encoder's own."""
     heart: list[Example] = []

@@ -12,37 +12,35 @@ from edge_ppg.pipeline.beat_shapes import AMPLITUDE, HAS_UNIT, INTERVAL
 from edge_ppg.pipeline.encoder_input import PATCH_LENGTH, PULSE, WAVE_VIEWS
 from edge_ppg.training.encoder.network import build_network
 from edge_ppg.training.encoder.playback import play, play_int8
+from edge_ppg.training.encoder.settings import Settings
 
 _SPECTRUM_LENGTH = 4096
 
 
 def transfer(data: Path, subject: Subject) -> Iterator[dict[str, str]]:
     """Mean absolute error in the label's unit, or AUROC, on people that the probe was not fitted to."""
-    makers = (tasks.blood_pressure, tasks.but_quality, tasks.segade_quality, tasks.fibrillation)
-    for task in [*tasks.bidmc_tasks(data, subject), *(make(data, subject) for make in makers)]:
+    for task in tasks.scored(data, subject):
         patches = [example.seconds["patch"] for example in task.examples]
-        length = max(map(len, patches))
-        keras.utils.set_random_seed(0)
-        untrained = build_network(length)
-        methods = {
-            "trivial": probes.trivial(task),
-            "handcrafted": probes.linear_probe(
-                task, np.array([_handcrafted(e.seconds) for e in task.examples])
-            ),
-            "untrained probe": probes.linear_probe(
-                task, probes.pooled(play(untrained, patches, "embedding"))
-            ),
-            "int8 probe": probes.linear_probe(
-                task, probes.pooled(play_int8(subject.in_int8, patches, "embedding"))
-            ),
-            "untrained, tuned": probes.fine_tuning(task, untrained),
-            "fine-tuned": probes.fine_tuning(task, subject.in_float(length)),
+        features = {
+            "handcrafted": np.array([_handcrafted(example.seconds) for example in task.examples]),
+            "untrained probe": probes.pooled(play(untrained(max(map(len, patches))), patches, "embedding")),
+            "int8 probe": probes.pooled(play_int8(subject.in_int8, patches, "embedding")),
         }
-        yield {
-            "task": task.name,
-            "metric": "AUROC" if task.is_binary else "MAE",
-            "clips": str(len(patches)),
-        } | {name: f"{probes.score(task, predict):.2f}" for name, predict in methods.items()}
+        methods = {name: probes.linear_probe(task, values) for name, values in features.items()}
+        yield row(task, {"trivial": probes.trivial(task)} | methods)
+
+
+def untrained(length: int) -> keras.Model:
+    """It shows how much the input gives by itself."""
+    keras.utils.set_random_seed(0)
+    return build_network(length, Settings())
+
+
+def row(task: tasks.Task, methods: dict[str, probes.Predictor]) -> dict[str, str]:
+    """The task, and each method's score."""
+    scores = {name: f"{probes.score(task, predict):.3f}" for name, predict in methods.items()}
+    metric = "AUROC" if task.is_binary else "MAE"
+    return {"task": task.name, "metric": metric, "clips": str(len(task.examples))} | scores
 
 
 def _handcrafted(seconds: np.ndarray) -> np.ndarray:

@@ -67,8 +67,7 @@ def precision_tables() -> Iterator[Table]:
 
 
 def _encoder(length_s: int) -> keras.Model:
-    network = encoder.build_network(length_s, batch_size=1)
-    load_weights(DEFAULT_WEIGHTS, "encoder", network)
+    network, _ = encoder.load_network(DEFAULT_WEIGHTS, length_s, batch_size=1)
     return with_listed_inputs(network, "embedding", "forecast", "next_memory")
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -27,7 +28,7 @@ _SEED = click.IntRange(0, 2**31 - 1)
     "--simulated",
     type=click.IntRange(0),
     default=Settings.simulated,
-    help="Simulated four-minute recordings to add.",
+    help="Simulated people to add, each with six minutes of signal.",
 )
 @click.option(
     "--objective",
@@ -37,37 +38,57 @@ _SEED = click.IntRange(0, 2**31 - 1)
     default=Settings.objectives,
     help="What the encoder learns from; repeat for each.",
 )
+@click.option("--width", type=click.IntRange(16, 512), default=Settings.width, help="Of the encoder's state.")
+@click.option(
+    "--type-bias/--no-type-bias",
+    "has_type_bias",
+    default=Settings.has_type_bias,
+    help="Bias attention by whether each of two seconds holds a sound beat.",
+)
+@click.option(
+    "--linear-fits/--no-linear-fits",
+    "has_linear_fits",
+    default=Settings.has_linear_fits,
+    help="Give the forecast head the running ridge fits.",
+)
+@click.option(
+    "--average/--no-average",
+    "averages_weights",
+    default=Settings.averages_weights,
+    help="Keep a moving average of the weights in place of the last ones.",
+)
+@click.option("--distribute", is_flag=True, help="Be one of the workers that TF_CONFIG lists.")
 def encoder(
     folder: Path | None,
     data: Path | None,
     out: Path,
     rate_hz: float | None,
     columns: dict[str, str],
-    seed: int,
-    steps: int,
-    simulated: int,
-    objectives: tuple[str, ...],
+    distribute: bool,
+    **settings: Any,
 ) -> None:
     """Train the encoder and its forecasts on FOLDER, or else on the public data.
 
     FOLDER holds recordings in any format that `edge-ppg run` reads, with a subfolder for each person who has
-    several. An hour of signal takes 7 MB of disk until the run ends. If the run is stopped, the same
+    several. An hour of signal takes 10 MB of disk until the run ends. If the run is stopped, the same
     command goes on from there.
     """
-    from edge_ppg.training.corpus import open_corpus, own_corpus
+    from edge_ppg.training.corpus import own_corpus
+    from edge_ppg.training.encoder.recordings import public_corpus
 
     if folder is not None:
         recordings = own_corpus(folder, rate_hz, columns)
     elif rate_hz is not None or columns:
         raise click.UsageError("--rate and --channel describe the files in FOLDER")
     elif data is not None:
-        recordings = open_corpus(data)
+        recordings = public_corpus(data)
     else:
         raise click.UsageError("name a FOLDER of recordings, or the public data sets with --data")
     prepare_tensorflow("Training")
+    from edge_ppg.training.encoder.descent import join_workers
     from edge_ppg.training.encoder.recipe import train
 
-    scores = train(out, Settings(seed, steps, simulated, objectives=objectives), recordings)
+    scores = train(out, Settings(**settings), recordings, join_workers() if distribute else None)
     report_training("Forecast skill on people not trained on", scores, out)
 
 

@@ -19,6 +19,7 @@ LAGS = 6
 OWN_LAGS = 14
 FITS = 2
 AHEAD = 7
+LEVELS = 2
 MOST_INTERVAL_SPREAD = 0.12
 """Breathing stays below this, and fibrillation mostly above."""
 
@@ -32,6 +33,9 @@ _REFIT_S = 10
 _MOST_RATE_MISMATCH = 0.2
 _OLDEST_S = 2**23  # float32 counts no further
 _AGES = np.arange(FITTED_BEATS)[::-1]
+_LEVEL_WEIGHTS = np.exp(-_AGES / np.c_[[30, 150]])
+_LATELY_WEIGHTS = np.exp(-_AGES[-OWN_LAGS:] / np.c_[[2.5, 12]])
+_LATELY_WEIGHTS /= _LATELY_WEIGHTS.sum(-1, keepdims=True)
 
 
 def _quartile_weights(count: int) -> np.ndarray:
@@ -74,6 +78,11 @@ class Fit(NamedTuple):
 
     shared: Array
     own: Array
+    levels: Array
+    """Where each descriptor has lain, for each of `LEVELS` memories. The median's 30 beats are noisy."""
+    traits: Array
+    """How much `own` found to follow in each descriptor, then how widely each has scattered."""
+    is_made: Array
 
 
 def follow_beats(
@@ -134,7 +143,18 @@ def fit_history(history: History, beat_rows: Array) -> dict[str, Array]:
 
     shared = _regress(runs(LAGS + AHEAD).reshape(-1, (LAGS + AHEAD) * _COUNT), _RIDGE)
     own = _regress(np.swapaxes(np.swapaxes(runs(OWN_LAGS + AHEAD), 1, 2), 0, 1), _OWN_RIDGE)
-    return {"fit": Fit(shared, np.swapaxes(own, 0, 2))}
+    own = np.swapaxes(own, 0, 2)
+    weights = _LEVEL_WEIGHTS * (history.beat_count > _AGES)
+    weights = weights / np.maximum(weights.sum(-1, keepdims=True), 1)
+    levels = history.median + history.spread * (weights @ residuals)
+    traits = [2 * np.sqrt((own * own).reshape(-1, _COUNT).sum(0)), 4 * weights[-1] @ abs(residuals) - 4]
+    return {"fit": Fit(shared, own, levels, np.concatenate(traits), history.beat_count > OWN_LAGS)}
+
+
+def level_residuals(history: History, fit: Fit) -> Array:
+    """Other centres than the median, in spreads from it: `LEVELS` of the last beats, then the fit's."""
+    lately = _LATELY_WEIGHTS @ np.clip(history.recent, -_CLIP, _CLIP)
+    return np.concatenate([lately, (fit.levels - history.median) / history.spread * fit.is_made])
 
 
 def linear_forecasts(history: History, fit: Fit) -> Array:

@@ -89,7 +89,7 @@ _STEPS = (
     Step("show_breathing", "breathing"),
     Step("fit_history", "patches", "refits"),
     Step("encoder_input", "patches", resets="restarts"),
-    Step(ENCODER, "embedding", resets="restarts", wires={"patches": "patch", "forecast": "residuals"}),
+    Step(ENCODER, "embedding", resets="restarts", wires={"patches": "short_patch", "forecast": "residuals"}),
     Step("forecast", "forecast"),
     Step("fill_segment", "segments", resets="restarts"),
     Step("judge_segment", "segments", "segment_ends"),
@@ -104,7 +104,7 @@ def all_steps(heads: Iterable[Head] = ()) -> list[Step]:
         pooled, logit = "pooled" if encoder == ENCODER else f"{model}_pooled", f"{model}_logit"
         if encoder != ENCODER:
             own = {
-                "patches": "patch",
+                "patches": "short_patch",
                 "forecast": f"{encoder}_residuals",
                 "embedding": f"{encoder}_embedding",
             }

@@ -1,8 +1,8 @@
 """The recordings that models learn from, each with its person and that person's place in the split."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 
-from edge_ppg.channels import MAX_RATE_HZ, MIN_RATE_HZ
+from edge_ppg.channels import DETAIL_RATE_HZ, MAX_RATE_HZ
 from edge_ppg.errors import InputError
 from edge_ppg.io.files import open_file
 from edge_ppg.io.source import SampleSource
@@ -43,6 +43,10 @@ class Recording:
     open: Callable[[], SampleSource]
     split: Split = Split.TRAIN
     r_peaks_s: np.ndarray | None = None
+    known: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """Targets for the encoder that hold throughout, which only a simulation knows."""
+    varies_speed: bool = True
+    """Whether the encoder also hears it at another speed."""
 
 
 def in_memory(rate_hz: float, samples: np.ndarray, channels: tuple[str, ...] = ("ppg",)) -> SampleSource:
@@ -51,18 +55,19 @@ def in_memory(rate_hz: float, samples: np.ndarray, channels: tuple[str, ...] = (
 
 
 def at_speed(recording: Recording, speed: float) -> Recording:
-    """The same samples, played faster or slower as far as the range of sample rates allows."""
+    """The same samples, played faster or slower as far as the rates that show beat shapes allow."""
 
     def play() -> SampleSource:
         source = recording.open()
-        return replace(source, rate_hz=min(MAX_RATE_HZ, max(MIN_RATE_HZ, speed * source.rate_hz)))
+        slowest_hz = min(source.rate_hz, DETAIL_RATE_HZ)
+        return replace(source, rate_hz=min(MAX_RATE_HZ, max(slowest_hz, speed * source.rate_hz)))
 
     return replace(recording, open=play, r_peaks_s=None)
 
 
-def follow(source: SampleSource, bundle: Bundle, part: str) -> Iterator[Host]:
-    """The live path as far as one of its parts: yields the same host after each second."""
-    host = Host(bundle, source.rate_hz, source.channels, [part])
+def follow(source: SampleSource, bundle: Bundle, *parts: str) -> Iterator[Host]:
+    """The live path as far as some of its parts: yields the same host after each second."""
+    host = Host(bundle, source.rate_hz, source.channels, parts)
     for block in source.blocks:
         for _ in host.push(block):
             yield host

@@ -6,10 +6,10 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from edge_ppg.pipeline.encoder_input import EMBEDDING_WIDTH
 from edge_ppg.pipeline.wiring import ENCODER
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.training.encoder.network import REGISTER_WIDTH, WIDTH, build_network
-from edge_ppg.training.weights import load_weights
+from edge_ppg.training.encoder.network import FIRST_WIDTH, load_network, stored_settings
 
 _LEAST_CORRELATION = 0.75
 
@@ -31,15 +31,18 @@ def register_correlation(weights_folder: Path, embeddings: np.ndarray) -> float:
 
     So those layers, and no others, can tell its registers from its state, as if that had been held.
     """
-    network = build_network(1)
-    load_weights(weights_folder, ENCODER, network)
+    network, saved = load_network(weights_folder, 1)
+    if stored_settings(saved["training"]):
+        return 0.0  # a later encoder, which 0.2.0 cannot have run
 
     def maker_of(tensor: keras.KerasTensor) -> keras.Layer:
         return next(layer for layer in network.layers if layer.output is tensor)
 
-    last = next(layer for layer in network.layers if getattr(layer, "units", 0) == REGISTER_WIDTH)
+    last = next(
+        layer for layer in network.layers if getattr(layer, "units", 0) == EMBEDDING_WIDTH - FIRST_WIDTH
+    )
     hidden = maker_of(last.input)
-    rows = maker_of(maker_of(hidden.input).input[1])(embeddings[:, :WIDTH])
+    rows = maker_of(maker_of(hidden.input).input[1])(embeddings[:, :FIRST_WIDTH])
     told = np.array(last(hidden(np.tile(rows, hidden.input.shape[-1] // rows.shape[-1]))))
-    departures = [(each - each.mean(axis=0)).ravel() for each in (told, embeddings[:, WIDTH:])]
+    departures = [(each - each.mean(axis=0)).ravel() for each in (told, embeddings[:, FIRST_WIDTH:])]
     return float(np.corrcoef(departures)[0, 1])

@@ -15,10 +15,9 @@ from edge_ppg.recordings.survey import Survey
 from edge_ppg.runtime import manifest
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
-from edge_ppg.training.weights import DEFAULT_WEIGHTS
 from tests.cli.command import ENVIRONMENT, edge_ppg, readings_of
 from tests.export.coral import stand_ins
-from tests.released.fixtures import BUNDLE, CALIBRATION, HEAD, RECORDING, SCORED, WEIGHTS
+from tests.released.fixtures import BUNDLE, CALIBRATION, ENCODER_WEIGHTS, HEAD, RECORDING, SCORED, WEIGHTS
 
 
 def assert_scores_as_released(bundle):
@@ -127,8 +126,20 @@ def test_the_weights_export_with_the_encoder_that_their_head_was_trained_on(netw
     assert_scores_as_released(tmp_path)
 
 
+def test_the_encoders_weights_export_and_embed_as_they_did(tmp_path):
+    pytest.importorskip("tensorflow")
+    from edge_ppg import Embedder
+    from export.encoder import export_encoder
+
+    flatbuffer, description, _ = export_encoder(ENCODER_WEIGHTS)
+    Bundle.load().with_networks({"encoder": flatbuffer}, {"encoder": description}).save(tmp_path)
+    with np.load(SCORED) as scored:
+        now, then = (Embedder(25, ["green"], each).push(scored["green"][0]) for each in (tmp_path, BUNDLE))
+    assert np.abs(now - then).mean() < 0.15 * then.std()
+
+
 def test_a_head_on_a_users_own_encoder_is_tied_by_its_examples(tmp_path):
-    """The shipped encoder stands for theirs, and 0.2.0's file of it is one that no export gives now."""
+    """0.2.0's encoder stands for theirs, and its file of it is one that no export gives now."""
     pytest.importorskip("tensorflow")
     from edge_ppg import Embedder
     from edge_ppg.training.biomarker.saved import SavedHeads
@@ -137,14 +148,14 @@ def test_a_head_on_a_users_own_encoder_is_tied_by_its_examples(tmp_path):
     from export.gates import ExportError
 
     with np.load(SCORED) as scored:
-        seconds = np.concatenate([Embedder(25, ["green"]).push(green) for green in scored["green"]])
+        seconds = np.concatenate([Embedder(25, ["green"], BUNDLE).push(green) for green in scored["green"]])
     saved, examples = SavedHeads.load(WEIGHTS), seconds.reshape(-1, 10, seconds.shape[1]).mean(axis=1)
     head = replace(saved.heads[0], examples=examples, bias=-examples.mean(axis=0) @ saved.heads[0].weights)
     replace(saved, heads=[head], encoder_sha256="0" * 64).save(tmp_path)
     for name in ("encoder.npz", "encoder.json"):
-        shutil.copy(DEFAULT_WEIGHTS / name, tmp_path)
+        shutil.copy(ENCODER_WEIGHTS / name, tmp_path)
     assert [each.name for each in with_biomarkers(Bundle.load(), tmp_path).heads] == [HEAD]
 
-    np.savez(tmp_path / "encoder.npz", *build_network(1).get_weights())
+    np.savez(tmp_path / "encoder.npz", *build_network(1, None).get_weights())
     with pytest.raises(ExportError, match="another encoder"):
         with_biomarkers(Bundle.load(), tmp_path)

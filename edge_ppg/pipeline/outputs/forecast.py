@@ -17,14 +17,15 @@ _LEAST_WHOLE_SHARE = 0.75
 _LONGEST_SILENCE = 2.0  # in intervals
 
 
-def forecast(residuals: Array, history: History, pulse: Pulse, signal: Signal) -> dict[str, Array]:
+def forecast(
+    residuals: Array, history: History, pulse: Pulse, signal: Signal, slow_reason: Array
+) -> dict[str, Array]:
     """The network works in spreads from the trailing median, because int8 is too coarse for the values."""
     transformed = residuals.reshape(HORIZONS, -1) * history.spread + history.median
     sizes = np.exp(np.minimum(transformed[:, :-1] + HAS_UNIT[:-1] * np.log(signal.unit), 80))
     beats = np.concatenate([sizes, transformed[:, len(DESCRIPTORS) - 1 :]], -1)
-    return {
-        "forecast": shown(beats, first_reason(pulse.reason, forecast_obstacle(history), history.obstacle))
-    }
+    reason = first_reason(slow_reason, pulse.reason, forecast_obstacle(history), history.obstacle)
+    return {"forecast": shown(beats, reason)}
 
 
 def forecast_obstacle(history: History) -> Array:

@@ -1,130 +1,140 @@
 """The causal transformer and its forecast head. The cached step is the same code at length one."""
 
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
 import keras
-import numpy as np
 import tensorflow as tf
-from keras import layers, ops
+from keras import ops
 
 from edge_ppg.pipeline.beat_history import FITS
 from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
-from edge_ppg.pipeline.encoder_input import BEAT_VIEWS, FEATURE_COUNT, HORIZONS, LINEAR_FORECASTS
+from edge_ppg.pipeline.encoder_input import (
+    BEAT_VIEWS,
+    EMBEDDING_WIDTH,
+    FEATURE_COUNT,
+    FIT_TRAITS,
+    HORIZONS,
+    LEVEL_RESIDUALS,
+    LINEAR_FORECASTS,
+    SHORT_FEATURE_COUNT,
+    TOKEN_TYPES,
+    TRUNK_VIEWS,
+)
+from edge_ppg.pipeline.wiring import ENCODER
+from edge_ppg.training.encoder.layers import BAND_S, ROW_WIDTH, Cache, HorizonEmbedding, dense
+from edge_ppg.training.encoder.settings import Settings
+from edge_ppg.training.weights import load_recipe, load_weights
 
-BAND_S = 30
-WIDTH = 64
-REGISTER_WIDTH = 32
-EMBEDDING_WIDTH = WIDTH + REGISTER_WIDTH
-HEAD_WIDTH = 64
-_LAYERS = 2
-_HEADS = 4
-_REGISTERS = 4
-_MEMORY_WIDTH = 24
-MEMORY_SHAPE = (BAND_S - 1, (_LAYERS + 1) * _MEMORY_WIDTH)
-"""What earlier seconds leave for each layer and for the registers. All zero at a restart."""
-_CONTEXT_DROPOUT = 0.3
-_HIDDEN = -1e9  # outside the band. A single step has no such positions, so int8 never meets it
+FIRST_WIDTH = 64
+"""Of the state in 0.2.0, which began its embedding. The rest were registers."""
+_BLOCKS = 2
+_REGISTER_WIDTH = 128
+_HEAD_WIDTH = 64
+_COUNT = len(DESCRIPTORS)
+MEMORY_SHAPE = (BAND_S - 1, (_BLOCKS + 1) * ROW_WIDTH)
+"""What earlier seconds leave for each block and for the registers. All zero at a restart."""
+REACH_S = 1 + (_BLOCKS + 1) * (BAND_S - 1)
+"""The most patches that one embedding can depend on."""
 
 Tensors = dict[str, tf.Tensor]
-
-
-class BandAttention(layers.Layer):
-    """Queries read the last `BAND_S` seconds, with a learned bias per query and age.
-
-    All queries share one narrow row per second as both key and value, which keeps the cache small.
-    """
-
-    def __init__(self, queries: int) -> None:
-        super().__init__()
-        self._queries = queries
-
-    def build(self, *_shapes: object) -> None:
-        reach_s = np.geomspace(1.5, BAND_S, self._queries)[:, None]
-        nearer_first = -np.arange(BAND_S) / reach_s
-        self.bias = self.add_weight(nearer_first.shape, lambda *_, **__: ops.cast(nearer_first, "float32"))
-
-    def call(self, queries: tf.Tensor, rows: tf.Tensor, past: tf.Tensor) -> tf.Tensor:
-        length = rows.shape[1]
-        age_s = np.arange(length)[:, None] + BAND_S - 1 - np.arange(length + BAND_S - 1)
-        column = np.where((age_s >= 0) & (age_s < BAND_S), age_s, BAND_S)
-        biases = ops.pad(self.bias, ((0, 0), (0, 1)), constant_values=_HIDDEN)
-        bias = ops.reshape(ops.transpose(tf.gather(biases, column, axis=1), (1, 0, 2)), (-1, column.shape[1]))
-
-        memory = ops.concatenate([past, rows], axis=1)
-        queries = ops.reshape(queries, (-1, length * self._queries, _MEMORY_WIDTH))
-        weights = ops.softmax(tf.matmul(queries, memory, transpose_b=True) + bias)
-        return ops.reshape(tf.matmul(weights, memory), (-1, length, self._queries * _MEMORY_WIDTH))
-
-    def compute_output_shape(self, queries_shape: tuple[int, ...]) -> tuple[int, ...]:
-        return queries_shape
-
-
-class HorizonEmbedding(layers.Layer):
-    """Adds a learned vector per horizon."""
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        self.vectors = self.add_weight(shape[-2:], keras.initializers.RandomNormal(stddev=0.3))
-
-    def call(self, values: tf.Tensor) -> tf.Tensor:
-        return values + self.vectors
+_Symbols = dict[str, keras.KerasTensor]
 
 
 def build_network(
-    length: int, batch_size: int | None = None, *, freezes_context: bool = False
+    length: int, settings: Settings | None = None, batch_size: int | None = None
 ) -> keras.Model:
     """`length` patches and the memory before them in; an embedding and a forecast per patch out.
 
-    Weights do not depend on `length`. `freezes_context` keeps the forecast's gradient out of the encoder.
+    Weights do not depend on `length`. With no `settings` it is the network of 0.2.0.
     There are no normalisation layers: two blocks train without them, and each would add seven ops to a step.
     """
-    patches = keras.Input((length, FEATURE_COUNT), batch_size, name="patches")
+    patch = keras.Input((length, FEATURE_COUNT), batch_size, name="patch")
     memory = keras.Input(MEMORY_SHAPE, batch_size, name="memory")
-    rows: list[keras.KerasTensor] = []
-
-    def dense(
-        values: keras.KerasTensor, width: int, gain: float = 1.0, relu: bool = False
-    ) -> keras.KerasTensor:
-        start = keras.initializers.VarianceScaling(gain**2)
-        return layers.Dense(width, "relu" if relu else None, kernel_initializer=start)(values)
-
-    def attend(state: keras.KerasTensor, queries: int) -> keras.KerasTensor:
-        past = memory[:, :, len(rows) * _MEMORY_WIDTH : (len(rows) + 1) * _MEMORY_WIDTH]
-        rows.append(dense(state, _MEMORY_WIDTH))
-        return BandAttention(queries)(dense(state, queries * _MEMORY_WIDTH, 0.2), rows[-1], past)
-
-    state = dense(dense(patches, 2 * WIDTH, relu=True), WIDTH)
-    for _ in range(_LAYERS):
-        state = state + dense(attend(state, _HEADS), WIDTH, 0.5)
-        state = state + dense(dense(state, 2 * WIDTH, relu=True), WIDTH, 0.5)
-    # The registers read the finished states, and nothing that they compute goes into the memory.
-    registers = dense(dense(attend(state, _REGISTERS), WIDTH, relu=True), REGISTER_WIDTH)
-    embedding = ops.concatenate([state, registers], axis=-1)
-
-    context = ops.stop_gradient(embedding) if freezes_context else embedding
-    context = layers.Dropout(_CONTEXT_DROPOUT)(context)
-    context = dense(context, 2 * HEAD_WIDTH, 0.5) + dense(patches[:, :, BEAT_VIEWS], 2 * HEAD_WIDTH)
-    linear = ops.reshape(patches[:, :, LINEAR_FORECASTS], (-1, HORIZONS, FITS * len(DESCRIPTORS)))
-    conditioned = HorizonEmbedding()(dense(linear, 2 * HEAD_WIDTH)) + ops.reshape(
-        context, (-1, 1, 2 * HEAD_WIDTH)
-    )
-    hidden = dense(ops.relu(conditioned), HEAD_WIDTH, 1.4, relu=True)
-    # The head says how far to trust each running linear fit, and adds what they cannot see.
-    trusted = linear * dense(hidden, FITS * len(DESCRIPTORS), 0.1)
-    forecast = (
-        dense(hidden, len(DESCRIPTORS), 0.1)
-        + trusted[:, :, : len(DESCRIPTORS)]
-        + trusted[:, :, len(DESCRIPTORS) :]
-    )
-    outputs = {
-        "embedding": embedding,
-        "forecast": ops.reshape(forecast, (-1, length, HORIZONS * len(DESCRIPTORS))),
-        "memory_rows": ops.concatenate(rows, axis=-1),
-    }
+    cache = Cache(memory, patch[:, :, TOKEN_TYPES] if settings and settings.has_type_bias else None)
+    outputs = _network(patch, cache, settings) if settings else _first_network(patch, cache)
+    outputs["forecast"] = ops.reshape(outputs["forecast"], (-1, length, HORIZONS * _COUNT))
+    outputs["memory_rows"] = ops.concatenate(cache.rows, axis=-1)
     # Joining the two is also what makes the converter give memory one int8 scale, coming and going.
     outputs["next_memory"] = ops.concatenate([memory, outputs["memory_rows"]], axis=1)[:, length:]
-    return keras.Model({"patches": patches, "memory": memory}, outputs)
+    return keras.Model({"patch": patch, "memory": memory}, outputs)
+
+
+def load_network(
+    folder: Path, length: int, batch_size: int | None = None
+) -> tuple[keras.Model, dict[str, Any]]:
+    """The encoder in a weights folder, in the shape that it was trained in, and its recipe."""
+    network = build_network(length, stored_settings(load_recipe(folder, ENCODER)["training"]), batch_size)
+    return network, load_weights(folder, ENCODER, network)
+
+
+def stored_settings(training: Mapping[str, Any]) -> Settings | None:
+    """None for an encoder from 0.2.0, whose recipe gives no shape."""
+    stored = training.get("settings", {})
+    names = {field.name for field in fields(Settings)} & set(stored)
+    return Settings(**{name: stored[name] for name in names}) if "width" in names else None
 
 
 def from_rest(network: keras.Model, patches: tf.Tensor, *, training: bool = False) -> Tensors:
     """Run sequences that each begin at a restart."""
-    return network(
-        {"patches": patches, "memory": tf.zeros((tf.shape(patches)[0], *MEMORY_SHAPE))}, training=training
-    )
+    memory = tf.zeros((tf.shape(patches)[0], *MEMORY_SHAPE))
+    return network({"patch": patches, "memory": memory}, training=training)
+
+
+def _network(patch: keras.KerasTensor, cache: Cache, settings: Settings) -> _Symbols:
+    def views(*parts: slice) -> keras.KerasTensor:
+        return ops.concatenate([patch[:, :, part] for part in parts], axis=-1)
+
+    early, state = _blocks(views(*TRUNK_VIEWS), cache, settings.width)
+    outputs = {}
+    if "ponder" in settings.objectives:
+        outputs["halting"] = ops.sigmoid(dense(early, 1, 0.1))
+        state = state + outputs["halting"] * (early - state)
+    # The registers read the finished states, and nothing that they compute goes into the memory.
+    registers = ops.relu(dense(cache.attend(state), _REGISTER_WIDTH) + dense(state, _REGISTER_WIDTH, 0.5))
+    embedding = dense(registers, EMBEDDING_WIDTH)
+
+    seen = [state, embedding]
+    if "forecast" not in settings.objectives:
+        seen = [ops.stop_gradient(each) for each in seen]
+    has_fits = settings.has_linear_fits
+    history = views(BEAT_VIEWS, LEVEL_RESIDUALS, *[FIT_TRAITS] * has_fits, TRUNK_VIEWS[-1])
+    context = dense(ops.concatenate(seen, axis=-1), 2 * _HEAD_WIDTH, 0.3) + dense(history, 2 * _HEAD_WIDTH)
+    levels = patch[:, :, LEVEL_RESIDUALS]
+    centre = dense(levels * dense(ops.relu(context), levels.shape[-1], 0.2), _COUNT, 0.3)
+    centre = ops.reshape(centre + dense(levels, _COUNT, 0.05), (-1, 1, _COUNT))
+    forecast = _forecast(patch, context, has_fits) + centre
+    return outputs | {"embedding": embedding, "state": state, "forecast": forecast}
+
+
+def _first_network(patch: keras.KerasTensor, cache: Cache) -> _Symbols:
+    state = _blocks(patch[:, :, :SHORT_FEATURE_COUNT], cache, FIRST_WIDTH)[-1]
+    registers = dense(dense(cache.attend(state), FIRST_WIDTH, relu=True), EMBEDDING_WIDTH - FIRST_WIDTH)
+    embedding = ops.concatenate([state, registers], axis=-1)
+    # Weights are stored in the order of their depth in the graph, and a dropout layer stood here.
+    context = dense(keras.layers.Identity()(embedding), 2 * _HEAD_WIDTH)
+    context = context + dense(patch[:, :, BEAT_VIEWS], 2 * _HEAD_WIDTH)
+    return {"embedding": embedding, "forecast": _forecast(patch, context, has_fits=True)}
+
+
+def _blocks(views: keras.KerasTensor, cache: Cache, width: int) -> list[keras.KerasTensor]:
+    """The state after each."""
+    states = [dense(dense(views, 2 * width, relu=True), width)]
+    for _ in range(_BLOCKS):
+        state = states[-1] + dense(cache.attend(states[-1]), width, 0.5)
+        states.append(state + dense(dense(state, 2 * width, relu=True), width, 0.5))
+    return states[1:]
+
+
+def _forecast(patch: keras.KerasTensor, context: keras.KerasTensor, has_fits: bool) -> keras.KerasTensor:
+    """One head for every horizon. It says how far to trust each linear fit, and adds what they cannot see."""
+    linear = ops.reshape(patch[:, :, LINEAR_FORECASTS], (-1, HORIZONS, FITS * _COUNT))
+    if not has_fits:
+        linear = 0 * linear
+    conditioned = HorizonEmbedding()(dense(linear, 2 * _HEAD_WIDTH))
+    conditioned = conditioned + ops.reshape(context, (-1, 1, 2 * _HEAD_WIDTH))
+    hidden = dense(ops.relu(conditioned), _HEAD_WIDTH, 1.4, relu=True)
+    trusted = linear * dense(hidden, FITS * _COUNT, 0.1)
+    return dense(hidden, _COUNT, 0.1) + trusted[:, :, :_COUNT] + trusted[:, :, _COUNT:]

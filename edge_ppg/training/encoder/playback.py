@@ -14,7 +14,7 @@ _BATCH_SIZE = 32
 
 def play(network: keras.Model, stretches: Sequence[np.ndarray], output: str) -> list[np.ndarray]:
     """One output for each second of each stretch of int8 patches, with memory carried between blocks."""
-    length = network.input["patches"].shape[1]
+    length = network.input["patch"].shape[1]
     order = sorted(range(len(stretches)), key=lambda index: -len(stretches[index]))
     results: dict[int, np.ndarray] = {}
     for first in range(0, len(order), _BATCH_SIZE):
@@ -25,7 +25,7 @@ def play(network: keras.Model, stretches: Sequence[np.ndarray], output: str) -> 
             for row, index in enumerate(group):
                 block = stretches[index][start : start + length]
                 patches[row, : len(block)] = block / STEPS_PER_UNIT
-            outputs = network.predict_on_batch({"patches": patches, "memory": memory})
+            outputs = network.predict_on_batch({"patch": patches, "memory": memory})
             memory = outputs["next_memory"]
             blocks.append(outputs[output])
         joined = np.concatenate(blocks, axis=1)
@@ -35,8 +35,10 @@ def play(network: keras.Model, stretches: Sequence[np.ndarray], output: str) -> 
 
 def play_int8(model: Int8Model, stretches: Sequence[np.ndarray], output: str) -> list[np.ndarray]:
     """The same from the exported model, one step at a time as on the device."""
+    ((name, shape),) = model.input_shapes.items()  # encoders and windows from 0.2.0 have shorter patches
     results = []
     for patches in stretches:
         model.forget()
-        results.append(np.array([model(patches=patch / STEPS_PER_UNIT)[output].ravel() for patch in patches]))
+        steps = (model.run({name: np.resize(patch, shape) / STEPS_PER_UNIT}, [output]) for patch in patches)
+        results.append(np.array([step[output].ravel() for step in steps]))
     return results

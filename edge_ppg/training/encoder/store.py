@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +10,11 @@ import numpy as np
 from tqdm import tqdm
 
 from edge_ppg.errors import InputError
-from edge_ppg.io.source import SampleSource
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.training.breathing.simulated import RATE_HZ, simulate_breather
-from edge_ppg.training.corpus import Recording, Split, in_memory
-from edge_ppg.training.encoder.examples import SECOND, stretches
+from edge_ppg.training.corpus import Recording, Split
+from edge_ppg.training.encoder.examples import SECOND, SHORTEST_TAUGHT_S, stretches
 
 log = logging.getLogger(__name__)
-
-SIMULATED_S = 240
-_SHORTEST_STRETCH_S = 20
 
 
 class Stretch(NamedTuple):
@@ -31,19 +25,6 @@ class Stretch(NamedTuple):
     split: str
     start: int
     length: int
-
-
-def simulated_corpus(seed: int, count: int) -> list[Recording]:
-    """Each recording is another person."""
-
-    def simulate(index: int) -> SampleSource:
-        return in_memory(
-            RATE_HZ, simulate_breather(np.random.default_rng((seed, index)), SIMULATED_S).samples
-        )
-
-    return [
-        Recording("simulated", str(index), str(index), partial(simulate, index)) for index in range(count)
-    ]
 
 
 class Store:
@@ -69,7 +50,7 @@ class Store:
                 print(json.dumps(added), file=index_file, flush=True)
                 self.stretches += added
         if not self.of(Split.TRAIN):
-            raise InputError(f"no recording to train on holds {_SHORTEST_STRETCH_S} s of unbroken signal")
+            raise InputError(f"no recording to train on holds {SHORTEST_TAUGHT_S} s of unbroken signal")
         self._seconds = np.memmap(seconds_path, SECOND, "r")
 
     def of(self, split: Split) -> list[Stretch]:
@@ -83,8 +64,6 @@ class Store:
 
 def _usable_stretches(recording: Recording, bundle: Bundle) -> Iterator[np.ndarray]:
     try:
-        for seconds in stretches(recording.open(), bundle, recording.r_peaks_s):
-            if len(seconds) >= _SHORTEST_STRETCH_S:
-                yield seconds
+        yield from stretches(recording.open(), bundle, recording)
     except InputError as error:
         log.warning("skipping what is left of %s: %s", recording.name, error)

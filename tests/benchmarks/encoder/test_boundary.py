@@ -54,8 +54,8 @@ def test_a_filter_that_looks_one_sample_ahead_is_caught(subject):
 
 def test_gradients_to_the_future_are_zero_unless_a_leak_is_planted(network, patches):
     def leaky(inputs, training):
-        centred = inputs["patches"] - tf.reduce_mean(inputs["patches"], axis=1, keepdims=True)
-        return network(inputs | {"patches": centred}, training=training)
+        centred = inputs["patch"] - tf.reduce_mean(inputs["patch"], axis=1, keepdims=True)
+        return network(inputs | {"patch": centred}, training=training)
 
     later, earlier = audit.largest_gradients(network, patches[None])
     assert later == 0 < earlier

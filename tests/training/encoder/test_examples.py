@@ -3,9 +3,10 @@ import pytest
 
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
-from edge_ppg.training.corpus import Split, in_memory
+from edge_ppg.training.corpus import Recording, Split, in_memory
 from edge_ppg.training.encoder.examples import stretches
-from edge_ppg.training.encoder.store import Store, simulated_corpus
+from edge_ppg.training.encoder.recordings import simulated_corpus
+from edge_ppg.training.encoder.store import Store
 
 BUNDLE = Bundle.load()
 
@@ -14,7 +15,8 @@ def test_targets_are_the_first_beats_after_the_guard_and_baselines_the_last_befo
     band = simulate(
         Scenario(duration_s=80, channels=("green",), variability=0.1, noise_to_pulse=0, wander_to_pulse=0)
     )
-    seconds = list(stretches(in_memory(100, band.samples), BUNDLE, band.beats_s - 0.4))[-1][40:-8]
+    recording = Recording("", "", "", lambda: in_memory(100, band.samples), r_peaks_s=band.beats_s - 0.4)
+    seconds = list(stretches(recording.open(), BUNDLE, recording))[-1][40:-8]
     intervals_s = np.diff(band.beats_s, prepend=np.nan)
     edges_s = seconds["time_s"][:, None] + np.array([0, 0.36])
     is_clear = np.abs(edges_s[..., None] - band.beats_s).min(axis=(1, 2)) > 0.03
@@ -30,7 +32,7 @@ def test_targets_are_the_first_beats_after_the_guard_and_baselines_the_last_befo
 
 
 def test_an_interrupted_store_ends_like_a_whole_one(tmp_path):
-    recordings = simulated_corpus(0, 3)
+    recordings = simulated_corpus(0, 1)
     Store(tmp_path / "resumed", recordings[:2], BUNDLE)
     with (tmp_path / "resumed/seconds.bin").open("ab") as file:
         file.write(b"half a recording")

@@ -27,6 +27,7 @@ def test_a_folder_of_recordings_leads_to_an_exported_encoder(tmp_path, caplog):
         "80",
         "--simulated",
         "4",
+        "--width=32",
         *(f"--objective={name}" for name in OBJECTIVES),
     ]
     result = CliRunner().invoke(main, ["train", "encoder", str(folder), "--out", str(out), *options])
