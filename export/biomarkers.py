@@ -12,6 +12,7 @@ from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_S, SEGMENT_VERSION
 from edge_ppg.pipeline.wiring import ENCODER
 from edge_ppg.runtime.bundle import HEAD_KEY, Bundle
 from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.training.biomarker.guard import OUT_STRIKES, Guard
 from edge_ppg.training.biomarker.saved import (
     BIOMARKERS,
     SavedHead,
@@ -20,12 +21,11 @@ from edge_ppg.training.biomarker.saved import (
     head_key,
     own_encoder_key,
 )
-from edge_ppg.training.biomarker.spread import Spread
 from edge_ppg.training.encoder.playback import play_int8
 from export.description import describe
 from export.encoder import export_encoder
 from export.gates import ExportError, Tolerance, check_model
-from export.quantize import quantize
+from export.quantize import quantize, with_listed_inputs
 from export.released.encoders import has_made, released_encoder
 
 log = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ _FURTHEST = 2.0  # distances saturate here, well beyond the limit
 _HEADROOM = 1.25  # people outside the cohort reach beyond its examples
 _UNITS = {
     "embedding": f"the encoder's, averaged over a good segment of {SEGMENT_S} s",
+    "setup": "1 at the sensor's rate, at its colour and at the form of its samples",
     "logit": "of the top quartile against the bottom one",
     "distance": "from the head's cohort, which ends at 1",
 }
@@ -69,9 +70,9 @@ def with_biomarkers(bundle: Bundle, weights_folder: Path) -> Bundle:
             embeddings = np.array([seconds[-SEGMENT_S:].mean(axis=0) for seconds in played])
         flatbuffers[key], description = _export_head(key, head, embeddings)
         tie = {"name": head.name, "encoder": encoder, "segment_version": SEGMENT_VERSION}
-        if head.spread:
+        if head.guard:
             tie["guard"] = guard = f"{key}_guard"
-            flatbuffers[guard], descriptions[guard] = quantized_guard(head.spread, embeddings)
+            flatbuffers[guard], descriptions[guard] = quantized_guard(head.guard, embeddings)
         descriptions[key] = {HEAD_KEY: tie} | description
     return bundle.with_networks(flatbuffers, descriptions)
 
@@ -84,7 +85,7 @@ def _bundle_with_encoder(saved: SavedHeads, exported: Bundle, weights_folder: Pa
             return bundle
     # 0.2.0 set the int8 ranges on other inputs, so the same weights gave it another file.
     frozen = [head for head in saved.heads if not head.windows]
-    if has_own and all(head.spread is None and has_made(weights_folder, head.examples) for head in frozen):
+    if has_own and all(head.guard is None and has_made(weights_folder, head.examples) for head in frozen):
         return exported
     raise ExportError(
         "the biomarker heads were trained on another encoder than this bundle's; put that encoder's weights "
@@ -116,22 +117,35 @@ def _export_head(key: str, head: SavedHead, embeddings: np.ndarray) -> tuple[byt
     )
 
 
-def quantized_guard(spread: Spread, embeddings: np.ndarray) -> tuple[bytes, dict[str, Any]]:
-    """`Spread.distances` as two dense layers, with its description."""
-    axes = np.hstack([spread.axes, -spread.axes])
-    embedding = keras.Input((len(axes),), 1, name="embedding")
-    sides, mean = keras.layers.Dense(axes.shape[1], "relu"), keras.layers.Dense(1)
-    network = keras.Model({"embedding": embedding}, {"distance": mean(sides(embedding))})
-    sides.set_weights([axes, -spread.centre @ axes])
-    mean.set_weights([np.full((axes.shape[1], 1), 2 / axes.shape[1]), np.zeros(1)])
-    distances = spread.distances(embeddings)
-    far = spread.centre + (embeddings - spread.centre) * _FURTHEST / distances[:, None]
+def quantized_guard(guard: Guard, embeddings: np.ndarray) -> tuple[bytes, dict[str, Any]]:
+    """`Guard.distances` as dense layers, plus 1 for a setup that is out; and its description."""
+
+    def dense(inputs: keras.KerasTensor, weights: np.ndarray, biases: np.ndarray) -> keras.KerasTensor:
+        layer = keras.layers.Dense(len(biases), "relu")
+        outputs = layer(inputs)
+        layer.set_weights([weights, biases])
+        return outputs
+
+    axes = np.hstack([guard.axes, -guard.axes])
+    embedding, setup = (
+        keras.Input((len(axes),), 1, name="embedding"),
+        keras.Input(guard.strikes.shape, 1, name="setup"),
+    )
+    sides = dense(embedding, axes, -guard.centre @ axes)
+    distance = dense(sides, np.full((axes.shape[1], 1), 2 / axes.shape[1]), np.zeros(1))
+    is_out = dense(setup, 2 * guard.strikes[:, None], np.array([1 - 2 * OUT_STRIKES]))
+    network = keras.Model({"embedding": embedding, "setup": setup}, {"distance": distance + is_out})
+
+    distances, no_setup = guard.distances(embeddings), np.zeros(len(guard.strikes), np.float32)
+    far = guard.centre + (embeddings - guard.centre) * _FURTHEST / distances[:, None]
     far = far.clip(_HEADROOM * embeddings.min(), _HEADROOM * embeddings.max())  # keeps the input's steps fine
-    flatbuffer = quantize(network, [{"embedding": example[None]} for example in far.astype(np.float32)])
+    foreign = np.eye(len(no_setup), dtype=np.float32)[None, guard.strikes.argmax()]
+    calibration = [{"embedding": example[None], "setup": foreign} for example in far.astype(np.float32)]
+    flatbuffer = quantize(with_listed_inputs(network, "distance"), calibration)
     check_model("guard", flatbuffer)
 
     model = Int8Model(flatbuffer)
-    in_int8 = [model(embedding=example)["distance"].item() for example in embeddings]
+    in_int8 = [model(embedding=example, setup=no_setup)["distance"].item() for example in embeddings]
     error = _GUARD_TOLERANCE.check("guard", in_int8 - np.minimum(distances, _FURTHEST))
     parameters = network.count_params()
     return flatbuffer, describe(

@@ -4,15 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE
 from edge_ppg.training.biomarker.cache import Embedded, Workers, embed_cohort
 from edge_ppg.training.biomarker.cohort import Cohort, read_cohort
-from edge_ppg.training.biomarker.settings import SimulatedSize
+from edge_ppg.training.biomarker.settings import TUNING_STEPS, SimulatedSize
 from edge_ppg.training.biomarker.simulated import write_simulated_cohort
 from edge_ppg.training.biomarker.warm_up import warm_up_directions, warm_up_shifts
+from edge_ppg.training.environment import prepare_tensorflow
+from edge_ppg.training.weights import DEFAULT_WEIGHTS
+
+if TYPE_CHECKING:
+    from edge_ppg.training.biomarker.tuning import Tuner
 
 Tables = Iterator[tuple[str, list[dict[str, str]]]]
 """Titles and rows."""
@@ -29,6 +35,7 @@ class Bench:
     shuffles: int
     hours: int
     jobs: int
+    steps: int = TUNING_STEPS
 
     @cached_property
     def warm_up_shifts(self) -> np.ndarray:
@@ -46,5 +53,11 @@ class Bench:
             write_simulated_cohort(folder, SimulatedSize(self.people), seed)
         cohort = read_cohort(folder)
         return cohort, embed_cohort(
-            cohort.recordings, folder / "cache", DEFAULT_BUNDLE, {}, Workers(self.jobs)
+            cohort.recordings, folder / "cache", DEFAULT_BUNDLE, {}, Workers(self.jobs), keeps_patches=True
         ).usable
+
+    def tuner(self, embedded: list[Embedded]) -> "Tuner":
+        prepare_tensorflow("Joint training")
+        from edge_ppg.training.biomarker.tuning import Tuner
+
+        return Tuner(embedded, self.steps, DEFAULT_WEIGHTS)

@@ -31,6 +31,11 @@ def grid(bench: Bench) -> Tables:
     )
 
 
+def lead_of(by_seed: np.ndarray) -> str:
+    """The mean and its standard error."""
+    return f"{by_seed.mean():+.3f} ± {by_seed.std() / np.sqrt(max(1, len(by_seed) - 1)):.3f}"
+
+
 def _measure(bench: Bench) -> Results:
     results: dict[str, np.ndarray] = defaultdict(lambda: np.full((len(CELLS), len(bench.seeds), 3), np.nan))
     for column, seed in enumerate(bench.seeds):
@@ -55,8 +60,7 @@ def _cells(results: Results) -> list[dict[str, str]]:
             m: f"{auroc[m].mean():.3f}" for m in (FOREST, _PLAIN, _PAPER, "mixture", _DEFAULT)
         }
         for rival in (_PLAIN, _PAPER):
-            lead = auroc[_DEFAULT] - auroc[rival]
-            row[f"over {rival}"] = f"{lead.mean():+.3f} ± {lead.std() / np.sqrt(max(1, len(lead) - 1)):.3f}"
+            row[f"over {rival}"] = lead_of(auroc[_DEFAULT] - auroc[rival])
         rows.append(row)
     return rows
 

@@ -13,6 +13,7 @@ from edge_ppg.training.biomarker.study import Finding, Study, judge
 
 _SIZES = (40, 120)
 _PANEL = 5
+_SHUFFLES_A_JOINT_RUN = 10
 
 
 def shuffle(bench: Bench) -> Tables:
@@ -42,6 +43,13 @@ def shuffle(bench: Bench) -> Tables:
             "true labels, strong and steady": [[validated(examples, cohort.people)] for examples in few],
         }
         rows += [_row(labels, size, findings) for labels, findings in runs.items()]
+
+    # The fewer the people, the better an encoder can learn them by heart.
+    tuner, count = bench.tuner(embedded), max(1, bench.shuffles // _SHUFFLES_A_JOINT_RUN)
+    shuffled = (_shuffled(_some(steady, _SIZES[0], rng), rng) for _ in range(count))
+    studies = (Study(examples, Settings(), bench.ignored, tuner) for examples in shuffled)
+    joint = [[study.cross_validate({}, has_forest=False)] for study in studies]
+    rows.append(_row("shuffled, trained jointly", _SIZES[0], joint))
     yield "Runs that are called deployable", rows
 
 

@@ -9,12 +9,11 @@ from edge_ppg.cli.file_options import file_options
 from edge_ppg.cli.start import use_one_blas_thread
 from edge_ppg.cli.train_encoder import say_how_to_export
 from edge_ppg.errors import MissingExtraError
-from edge_ppg.training.biomarker.settings import DATE_ORDERS, LOSS_NAMES, Settings
+from edge_ppg.training.biomarker.settings import DATE_ORDERS, LOSS_NAMES, TUNING_STEPS, Settings
 from edge_ppg.training.environment import prepare_tensorflow
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _OUT = click.Path(file_okay=False, path_type=Path)
-_TUNING_STEPS = 200
 
 
 @click.command(context_settings={"show_default": True})
@@ -27,8 +26,8 @@ _TUNING_STEPS = 200
     default=Settings.window_days,
     help="The longest gap between a segment and its lab result.",
 )
-@click.option("--fine-tune", is_flag=True, help="Tune a copy of the encoder for each biomarker. Far slower.")
-@click.option("--steps", type=click.IntRange(1), help=f"Batches to fine-tune on.  [default: {_TUNING_STEPS}]")
+@click.option("--fine-tune", is_flag=True, help="Train encoder, head and decay together. Far slower.")
+@click.option("--steps", type=click.IntRange(1), help=f"Batches to fine-tune on.  [default: {TUNING_STEPS}]")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=Settings.seed, help="Seeds the folds.")
 @click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read a date like 01/02/2025.")
 @file_options
@@ -75,14 +74,16 @@ def biomarker(
     if fine_tune:
         prepare_tensorflow("Fine-tuning")
     from edge_ppg.training.biomarker.cache import Workers
-    from edge_ppg.training.biomarker.recipe import READABLE_REPORT, Sources, train
+    from edge_ppg.training.biomarker.recipe import PAGE, READABLE_REPORT, Sources, train
     from edge_ppg.training.biomarker.report import summary_table
 
-    settings = Settings(loss, window_days, seed, (steps or _TUNING_STEPS) if fine_tune else 0)
+    settings = Settings(loss, window_days, seed, (steps or TUNING_STEPS) if fine_tune else 0)
     report = train(
         cohort, out, settings, Sources(cache or out / "cache", bundle, columns, Workers(jobs, scheduler))
     )
-    click.echo(f"{summary_table(report)}\n\nThe full report is {out / READABLE_REPORT}")
+    click.echo(
+        f"{summary_table(report)}\n\nThe full report is {out / READABLE_REPORT}; {PAGE} has the charts"
+    )
     if any(entry["deployable"] for entry in report.values()):
         say_how_to_export(out)
     else:

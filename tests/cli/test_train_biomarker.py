@@ -1,5 +1,6 @@
 """From a simulated cohort to scores on the device."""
 
+import csv
 import json
 import shutil
 from dataclasses import replace
@@ -8,6 +9,8 @@ import numpy as np
 import pytest
 
 pytest.importorskip("tensorflow")
+
+from sklearn.metrics import roc_auc_score
 
 from edge_ppg import BundleError, Monitor, Reason
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
@@ -23,7 +26,7 @@ from export.biomarkers import with_biomarkers
 from export.gates import ExportError
 from tests.cli.command import edge_ppg, on_terminal, readings_of
 
-NAME = "../=LDL [b]\x1b µ"
+NAME = "=../LDL <b>\x1b µ"
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +51,11 @@ def exported(weights, folder):
     return folder
 
 
+@pytest.fixture(scope="module")
+def bundle(run, tmp_path_factory):
+    return exported(run[0] / "out", tmp_path_factory.mktemp("bundle"))
+
+
 def last_scores(recording, bundle):
     return Monitor(25, ["green"], bundle).push(np.loadtxt(recording.path, skiprows=1))[-1].biomarkers
 
@@ -68,16 +76,34 @@ def test_the_reports_give_each_biomarker_its_verdict(run):
     assert "\x1b" not in text + result.stdout
 
 
-def test_the_device_gives_the_scores_that_training_would(run, tmp_path):
+def test_the_held_out_scores_give_the_reported_area_and_are_private(run):
+    out = run[0] / "out"
+    with (out / "scores.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["biomarker"] == f"'{NAME}"]
+    entry = json.loads((out / "report.json").read_text())[NAME]
+    assert len(rows) == sum(entry["people"].values())
+    assert all((run[0] / row["subject"]).is_dir() for row in rows)
+    area = roc_auc_score([row["quarter"] == "high" for row in rows], [float(row["score"]) for row in rows])
+    assert area == pytest.approx(entry["auroc"], abs=1e-3)
+    assert (out / "scores.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_page_draws_each_scored_biomarker_and_keeps_its_name_as_text(run):
+    page = (run[0] / "out/report.html").read_text(encoding="utf-8")
+    assert [page.count(f'aria-label="{chart}"') for chart in ("ROC curves", "Learned decay")] == [2, 2]
+    assert ("LDL &lt;b&gt;" in page, "LDL <b>" in page, "S001" in page) == (True, False, False)
+
+
+def test_the_device_gives_the_scores_that_training_would(run, bundle, tmp_path):
     folder, _ = run
-    bundle, (head,) = exported(folder / "out", tmp_path), SavedHeads.load(folder / "out").heads
+    bundle, (head,) = shutil.copytree(bundle, tmp_path / "bundle"), SavedHeads.load(folder / "out").heads
     embedded = embed_cohort(
         read_cohort(folder).recordings[::15], folder / "out/cache", DEFAULT_BUNDLE, {}, Workers(1)
     )
     assert (embedded.computed, len(embedded.usable) > 9) == (0, True)
     for recording, segments in embedded.usable:
         embeddings = read_segments(segments)["embedding"]
-        if head.spread.distances(embeddings).mean() > 0.95:
+        if head.guard.distances(embeddings).mean() > 0.95:
             continue
         logit = np.mean(embeddings @ head.weights + head.bias)
         assert last_scores(recording, bundle) == {NAME: pytest.approx(1 / (1 + np.exp(-logit)), abs=0.03)}
@@ -86,7 +112,7 @@ def test_the_device_gives_the_scores_that_training_would(run, tmp_path):
     assert readings_of(edge_ppg(*command))[-1]["biomarkers"] == last_scores(recording, bundle)
     with on_terminal(*command, rows=40) as terminal:
         assert terminal.finish() == 0
-        assert "../=LDL [b]\\x1b µ score" in terminal.text
+        assert "=../LDL <b>\\x1b µ score" in terminal.text
 
     manifest = bundle / "manifest.json"
     manifest.write_text(manifest.read_text().replace("LDL", "HDL"))
@@ -94,8 +120,8 @@ def test_the_device_gives_the_scores_that_training_would(run, tmp_path):
         Bundle.load(bundle)
 
 
-def test_a_head_declines_a_pulse_unlike_its_cohorts_until_the_wearer_changes(run, tmp_path):
-    bundle, recordings = exported(run[0] / "out", tmp_path), read_cohort(run[0]).recordings[6::10]
+def test_a_head_declines_a_pulse_unlike_its_cohorts_until_the_wearer_changes(run, bundle):
+    recordings = read_cohort(run[0]).recordings[6::10]
     assert np.mean([last_scores(recording, bundle) is not None for recording in recordings]) > 0.8
     racing = simulate(Scenario(30, 25, ("green",), heart_rate_bpm=170)).samples[:, 0]
     usual = simulate(Scenario(30, 25, ("green",))).samples[:, 0]
@@ -104,6 +130,19 @@ def test_a_head_declines_a_pulse_unlike_its_cohorts_until_the_wearer_changes(run
         Reason.UNLIKE_COHORT,
         [NAME],
     )
+
+
+def test_a_head_knows_its_sensor_by_another_route_but_declines_another_sensor(run, bundle):
+    def withheld(rate_hz, channel, change=np.asarray):
+        samples = change(simulate(Scenario(35, rate_hz, ("green",))).samples[:, 0])
+        return Monitor(rate_hz, [channel], bundle).push(samples)[-1].withheld.get("biomarkers")
+
+    def processed(samples):
+        return (samples.mean() - samples) / 1000
+
+    own = [(25, "green"), (24.4, "green2"), (25, "ppg", processed), (100, "green")]
+    others = [(25, "ir"), (64, "green"), (100, "green", processed)]
+    assert [withheld(*each) for each in own + others] == [None] * 4 + [Reason.UNLIKE_COHORT] * 3
 
 
 def test_the_heads_file_is_its_owners_alone_even_over_an_open_one(run, tmp_path):

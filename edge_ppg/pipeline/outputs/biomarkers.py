@@ -12,8 +12,9 @@ from edge_ppg.pipeline.arrays import FAR, TINY, Array, Memory, appended, pick, s
 from edge_ppg.pipeline.beat_history import History
 from edge_ppg.pipeline.beat_shapes import INTERVAL, Shapes
 from edge_ppg.pipeline.beats import SLOTS, Polarity
-from edge_ppg.pipeline.front_end import MOVING_G, Signal
+from edge_ppg.pipeline.front_end import MOVING_G, Signal, Window
 from edge_ppg.pipeline.grid import GRID_RATE_HZ
+from edge_ppg.pipeline.outputs.sensor_setup import sensor_setup
 from edge_ppg.pipeline.pulse import Pulse
 from edge_ppg.pipeline.reasons import SHOWN, code, first_reason, is_without_signal, shown
 from edge_ppg.pipeline.repair import Damage
@@ -79,8 +80,10 @@ def fill_segment(
     }
 
 
-def judge_segment(filling: Filling) -> dict[str, Array]:
-    """It is good if sound beats fill most of it, at a steady rate, and are alike."""
+def judge_segment(
+    filling: Filling, signal: Signal, window: Window, polarity: Polarity, sensor_hz: Array
+) -> dict[str, Array]:
+    """It is good if sound beats fill most of it, at a steady rate, and are alike. Guards read its `setup`."""
     starts_s, lengths_s = filling.spans_s
     is_beat = lengths_s > 0
     positions = (starts_s[:, None] + lengths_s[:, None] * _PHASE) * GRID_RATE_HZ
@@ -98,7 +101,10 @@ def judge_segment(filling: Filling) -> dict[str, Array]:
         & (lengths_s.max() <= _WIDEST_INTERVAL_RATIO * (lengths_s + FAR * ~is_beat).min())
         & (mean @ mean >= _LEAST_LIKENESS**2)
     )
-    return {"segment": Segment(first_reason(filling.flaw, (~is_steady, Reason.POOR_SIGNAL)), beat)}
+    return {
+        "segment": Segment(first_reason(filling.flaw, (~is_steady, Reason.POOR_SIGNAL)), beat),
+        "setup": sensor_setup(sensor_hz, window.shares, signal, polarity.sign, filling.samples),
+    }
 
 
 def pool_embeddings(memory: Memory, embedding: Array, segment_continues: Array) -> dict[str, Array]:

@@ -5,7 +5,7 @@ import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +60,8 @@ class Cohort:
     labs: dict[str, dict[str, list[Lab]]]
     """By biomarker, then by subject."""
     people: dict[str, Person]
+    spellings: dict[str, str] = field(compare=False)
+    """Each subject as `recordings.csv` has it."""
 
 
 def read_cohort(folder: Path, date_order: str | None = None, rate_hz: float | None = None) -> Cohort:
@@ -70,7 +72,7 @@ def read_cohort(folder: Path, date_order: str | None = None, rate_hz: float | No
         if name not in tables:
             raise InputError(f"{folder} has no {name}; `edge-ppg cohort simulate DIR` writes an example")
     labs = _read_labs(tables[LABS], date_order)
-    recordings = _read_recordings(tables[RECORDINGS], date_order, rate_hz)
+    recordings, spellings = _read_recordings(tables[RECORDINGS], date_order, rate_hz)
     tested, recorded = set().union(*labs.values()), {recording.subject for recording in recordings}
     if not tested & recorded:
         raise InputError(
@@ -84,10 +86,14 @@ def read_cohort(folder: Path, date_order: str | None = None, rate_hz: float | No
     for lacking, subjects in {"recordings": tested - recorded, "lab results": recorded - tested}.items():
         if subjects:
             log.warning(f"left out for having no {lacking}: {some_of(sorted(subjects))}")
-    return Cohort([recording for recording in recordings if recording.subject in tested], labs, people)
+    return Cohort(
+        [recording for recording in recordings if recording.subject in tested], labs, people, spellings
+    )
 
 
-def _read_recordings(path: Path, date_order: str | None, rate_hz: float | None) -> list[CohortRecording]:
+def _read_recordings(
+    path: Path, date_order: str | None, rate_hz: float | None
+) -> tuple[list[CohortRecording], dict[str, str]]:
     required = _SUBJECT | {"file": "filename|(file)?path", "start": "start(time|date|utc)"}
     rows = read_rows(path, required, {"rate_hz": "(sampl(e|ing))?rate(hz)?|fs"})
     _require_filled(rows, "subject", "file")
@@ -111,7 +117,8 @@ def _read_recordings(path: Path, date_order: str | None, rate_hz: float | None) 
         )
         for row, day in zip(rows, read_days(rows, "start", date_order), strict=True)
     ]
-    return sorted(set(recordings), key=lambda r: (r.subject, r.start_day, r.name))
+    spellings = dict(sorted((_subject(row), row["subject"]) for row in rows))
+    return sorted(set(recordings), key=lambda r: (r.subject, r.start_day, r.name)), spellings
 
 
 def _read_labs(path: Path, date_order: str | None) -> dict[str, dict[str, list[Lab]]]:

@@ -28,24 +28,24 @@ from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
 from edge_ppg.training.biomarker.features import FEATURE_NAMES, segment_features
 from edge_ppg.training.biomarker.saved import fingerprint
-from edge_ppg.training.corpus import follow, new_peaks
+from edge_ppg.training.biomarker.settings import CLOCK_TOLERANCE, LEAST_RATE_HZ
+from edge_ppg.training.corpus import new_peaks
 from firmware_bridge.errors import BridgeError
 
-LEAST_RATE_HZ = 25
 SEGMENT = np.dtype(
     [
         ("end_s", "<i4"),
         ("age_s", "<i4"),
         ("embedding", "<f4", EMBEDDING_WIDTH),
         ("features", "<f4", len(FEATURE_NAMES)),
+        ("setup", "u1", 3),
     ]
 )
-"""`age_s` counts from the encoder's last restart to the segment's end."""
+"""`age_s` counts from the encoder's last restart to the segment's end. `setup` is where that tensor is 1."""
 PATCHES_SUFFIX = ".patches"
+PART = "segments"
 
-_PART = "segments"
 _READERS = ("edge_ppg.io", "edge_ppg.recordings")
-_CLOCK_TOLERANCE = 0.04  # a 25 Hz sensor's own clock can run this slow
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,6 @@ class Outcome(NamedTuple):
 
 def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) -> Outcome:
     """Write `target` whole or not at all. A bad file is an outcome; any other failure is raised."""
-    bundle = _load(how.bundle, how.pipeline_sha256)
     partial = target.with_name(f"{uuid4().hex}.partial")
     partial_patches = partial.with_suffix(f"{PATCHES_SUFFIX}.partial")
     with ExitStack() as stack, _warnings() as warnings:
@@ -79,7 +78,9 @@ def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) 
             with _open(path, rate_hz, how.columns) as source, ExitStack() as files:
                 segments = files.enter_context(create_private(partial))
                 patches = files.enter_context(create_private(partial_patches)) if how.keeps_patches else None
-                for host, segment in follow_segments(source, bundle):
+                sensor = source.rate_hz, tuple(source.channels)
+                host = _host(how.bundle, how.pipeline_sha256, *sensor, threading.get_ident())
+                for segment in follow_segments(source, host):
                     if patches:
                         patches.write(in_steps(host["patch"]).tobytes())
                     if segment:
@@ -95,7 +96,7 @@ def embed_file(path: Path, rate_hz: float | None, target: Path, how: Embedding) 
 def pipeline_fingerprint(bundle: Bundle) -> str:
     """Covers every stage and network on the way to a segment, and how they are wired."""
     steps, models = (
-        [step for step in bundle.steps if step.part in with_needs([_PART])],
+        [step for step in bundle.steps if step.part in with_needs([PART])],
         {**bundle.stages, **bundle.flatbuffers},
     )
     return fingerprint(
@@ -108,20 +109,21 @@ def read_segments(target: Path) -> np.ndarray:
     return np.memmap(target, SEGMENT, "r") if target.stat().st_size else np.zeros(0, SEGMENT)
 
 
-def follow_segments(source: SampleSource, bundle: Bundle) -> Iterator[tuple[Host, tuple | None]]:
-    """The monitor's own encoder and gate after each second, with a `SEGMENT` if a good one has ended."""
-    if source.rate_hz < LEAST_RATE_HZ * (1 - _CLOCK_TOLERANCE):
+def follow_segments(source: SampleSource, host: Host) -> Iterator[tuple | None]:
+    """Runs a host of `PART` afresh. After each second, gives a `SEGMENT` if a good one has ended."""
+    if source.rate_hz < LEAST_RATE_HZ * (1 - CLOCK_TOLERANCE):
         raise InputError(
             f"its rate is {source.rate_hz:g} Hz, and pulse shape needs {LEAST_RATE_HZ} Hz or more"
         )
     peaks: deque[np.ndarray] = deque(maxlen=SEGMENT_S)
-    for host in follow(source, bundle, _PART):
+    host.reset()
+    for _ in chain.from_iterable(map(host.push, source.blocks)):
         peaks.append(new_peaks(host))
         if not host["segment_ends"].item() or (segment := host["segment"]).flaw:
-            yield host, None
+            yield None
             continue
         features = segment_features(np.concatenate(peaks)["values"], segment.beat)
-        yield host, (host.time_s, host["history"].age_s, host["pooled"], features)
+        yield (host.time_s, host["history"].age_s, host["pooled"], features, np.flatnonzero(host["setup"]))
 
 
 @contextmanager
@@ -144,6 +146,14 @@ def _open(path: Path, rate_hz: float | None, columns: Mapping[str, str]) -> Iter
         channels = tuple(first.protocol.channels)
         blocks = (taken.samples[:, : len(channels)] for taken in chain([first], rows))
         yield SampleSource(first.grid.rate_hz, channels, blocks)
+
+
+@lru_cache(maxsize=8)
+def _host(
+    folder: Path, pipeline_sha256: str, rate_hz: float, channels: tuple[str, ...], _thread: int
+) -> Host:
+    """Making one takes as long as embedding 15 s, so each thread keeps its own."""
+    return Host(_load(folder, pipeline_sha256), rate_hz, channels, [PART])
 
 
 @lru_cache(maxsize=1)

@@ -15,20 +15,21 @@ from edge_ppg.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from edge_ppg.training.biomarker.cache import NO_CLEAN_PULSE, EmbeddedCohort, Workers, embed_cohort
 from edge_ppg.training.biomarker.cohort import Cohort
 from edge_ppg.training.biomarker.examples import gather
-from edge_ppg.training.biomarker.report import entry_of, readable_report
+from edge_ppg.training.biomarker.guard import Guard, fit_guard
+from edge_ppg.training.biomarker.page import report_page
+from edge_ppg.training.biomarker.report import entry_of, readable_report, write_scores
 from edge_ppg.training.biomarker.saved import SavedHead, SavedHeads, fingerprint, own_encoder_key
 from edge_ppg.training.biomarker.settings import Settings
-from edge_ppg.training.biomarker.spread import Spread, fit_spread
 from edge_ppg.training.biomarker.study import Study, judge
 from edge_ppg.training.biomarker.warm_up import warm_up_directions, warm_up_shifts
 from edge_ppg.training.weights import DEFAULT_WEIGHTS
 
 log = logging.getLogger(__name__)
 
-REPORT, READABLE_REPORT = "report.json", "report.txt"
+REPORT, READABLE_REPORT, PAGE, SCORES = "report.json", "report.txt", "report.html", "scores.csv"
 
 _EXPORT_EXAMPLES = 256
-_SPREAD_EXAMPLES = 5000
+_GUARD_EXAMPLES = 5000
 _MOST_SKIPS_SHOWN = 5
 
 
@@ -66,14 +67,16 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
     shifts = warm_up_shifts(bundle_folder)
     ignored = warm_up_directions(shifts)
 
+    tuner = None
+    if settings.tuning_steps:
+        from edge_ppg.training.biomarker.tuning import Tuner
+
+        tuner = Tuner(embedded.usable, settings.tuning_steps, weights)
+
     def study_of(name: str) -> Study:
         """Made again when needed, so that only one biomarker's segments are in memory."""
         examples = gather(embedded.usable, cohort.labs[name], settings.window_days, settings.seed)
-        if not settings.tuning_steps:
-            return Study(examples, settings, ignored)
-        from edge_ppg.training.biomarker.tuning import Tuner
-
-        return Study(examples, settings, ignored, Tuner(examples, embedded.usable, settings, weights))
+        return Study(examples, settings, ignored, tuner)
 
     findings = {}
     for name in tqdm(cohort.labs, "scoring", unit="biomarker", disable=None, leave=False):
@@ -90,6 +93,8 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
     SavedHeads(heads, left_out, fingerprint(bundle.flatbuffers["encoder"]), dict(bundle.filters)).save(out)
     (out / REPORT).write_text(json.dumps(report, indent=1, allow_nan=False) + "\n")
     (out / READABLE_REPORT).write_text(readable_report(report, settings, embedded), encoding="utf-8")
+    (out / PAGE).write_text(report_page(report, findings, settings, embedded), encoding="utf-8")
+    write_scores(out / SCORES, findings, cohort.spellings)
     return report
 
 
@@ -112,7 +117,7 @@ def _final_head(
 ) -> SavedHead:
     """Trained on everybody. Its figures are those of the cross-validation."""
     split = study.examples.split()
-    head, _ = study.train(split.train)
+    head = study.train(split.train)
     rows = np.random.default_rng(study.settings.seed).permutation(split.train.rows)[:_EXPORT_EXAMPLES]
     if study.tuner:
         study.tuner.save(encoder_folder)
@@ -122,14 +127,15 @@ def _final_head(
         "high_is_at_least": split.quartiles[1],
         "validation": {key: entry[key] for key in ("auroc", "auroc_ci", "auprc", "people")},
     }
-    windows = [study.tuner.window(row) for row in rows] if study.tuner else []
-    spread = _spread(study, shifts)
-    return SavedHead(name, head.weights, head.bias, study.embeddings(rows), training, windows, spread)
+    windows = [study.tuner.window(study.examples, row) for row in rows] if study.tuner else []
+    guard = _guard(study, shifts)
+    return SavedHead(name, head.weights, head.bias, study.embeddings(rows), training, windows, guard)
 
 
-def _spread(study: Study, shifts: np.ndarray) -> Spread:
+def _guard(study: Study, shifts: np.ndarray) -> Guard:
     """Of everybody alike, whatever their lab value."""
     matches = study.examples.matches
     place = np.arange(len(matches)) - np.searchsorted(matches["person"], matches["person"])
-    rows = np.argsort(place, kind="stable")[:_SPREAD_EXAMPLES]
-    return fit_spread(study.embeddings(rows), matches["person"][rows], matches["recording"][rows], shifts)
+    rows = np.argsort(place, kind="stable")[:_GUARD_EXAMPLES]
+    setups, chosen = study.examples.segments["setup"][rows], matches[rows]
+    return fit_guard(study.embeddings(rows), setups, chosen["person"], chosen["recording"], shifts)

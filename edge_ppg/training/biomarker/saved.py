@@ -12,7 +12,7 @@ import numpy as np
 from edge_ppg.errors import InputError
 from edge_ppg.pipeline.outputs.biomarkers import SEGMENT_VERSION
 from edge_ppg.private_files import create_private
-from edge_ppg.training.biomarker.spread import Spread
+from edge_ppg.training.biomarker.guard import Guard
 
 BIOMARKERS = "biomarkers"
 
@@ -29,7 +29,7 @@ class SavedHead:
     training: dict[str, Any]
     windows: list[np.ndarray] = field(default_factory=list)
     """If it has its own encoder, the patches that lead up to the end of each example."""
-    spread: Spread | None = None
+    guard: Guard | None = None
     """Heads from 0.2.0 have none."""
 
 
@@ -49,8 +49,8 @@ class SavedHeads:
         for index, head in enumerate(self.heads):
             arrays |= {f"weights_{index}": head.weights, f"examples_{index}": head.examples}
             arrays |= {f"window_{index}_{row}": window for row, window in enumerate(head.windows)}
-            if head.spread:
-                arrays |= {f"centre_{index}": head.spread.centre, f"axes_{index}": head.spread.axes}
+            if head.guard:
+                arrays |= {f"{part}_{index}": values for part, values in head.guard._asdict().items()}
         heads = [
             {"name": head.name, "bias": head.bias, "windows": len(head.windows), "training": head.training}
             for head in self.heads
@@ -74,7 +74,7 @@ class SavedHeads:
                         arrays[f"examples_{index}"],
                         head["training"],
                         [arrays[f"window_{index}_{row}"] for row in range(head["windows"])],
-                        Spread(arrays[f"centre_{index}"], arrays[f"axes_{index}"])
+                        Guard(*(arrays[f"{part}_{index}"] for part in Guard._fields))
                         if f"axes_{index}" in arrays
                         else None,
                     )

@@ -46,6 +46,13 @@ def areas(scored: Scored, counts: np.ndarray | None = None) -> tuple[np.ndarray,
     return auroc, (high * above / np.maximum(1, above + low.cumsum(axis=-1))).sum(axis=-1) / highs
 
 
+def roc(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """The shares of the low and of the high people who score above each threshold, from none to all."""
+    _, rank = np.unique(-scored.score, return_inverse=True)
+    low, high = (np.bincount(rank + 1, scored.is_high == side).cumsum() for side in (False, True))
+    return low / low[-1], high / high[-1]
+
+
 def estimates(scored: Scored, seed: int) -> tuple[Estimate, Estimate]:
     """AUROC and AUPRC, with intervals from resampling people."""
     _, person = np.unique(scored.person, return_inverse=True)

@@ -6,6 +6,10 @@ DATE_ORDERS = ("day-first", "month-first")
 PUBLIC_SETS = ("hb-ppg", "hb-max30102")
 PAPER_LOSSES = ("linear", "exponential", "inverse", "cosine")
 LOSS_NAMES = ("held-out", "mixture", *PAPER_LOSSES, "fixed", "plain")
+TUNING_STEPS = 200
+LEAST_RATE_HZ = 25
+CLOCK_TOLERANCE = 0.04
+"""A sensor's own clock can be off by this share."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class Settings:
     """A segment further than this from every lab result is not used."""
     seed: int = 0
     tuning_steps: int = 0
-    """With any, each head fine-tunes an encoder of its own."""
+    """With any, each head and its rate are trained together with an encoder of its own."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Cross-validates one biomarker, and decides which of several are deployable."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,8 @@ import numpy as np
 from edge_ppg.training.biomarker.baselines import demographic_logits, demographics_of, forest_scores
 from edge_ppg.training.biomarker.cohort import Person
 from edge_ppg.training.biomarker.examples import FOLDS, Examples, Labelled
-from edge_ppg.training.biomarker.head import Lessons, LinearHead, fit_at_rate, fit_head
+from edge_ppg.training.biomarker.head import Lessons, LinearHead, fit_at_rate, fit_head, has_gaps
+from edge_ppg.training.biomarker.joint import Joint
 from edge_ppg.training.biomarker.losses import LOSSES
 from edge_ppg.training.biomarker.scoring import (
     Estimate,
@@ -49,6 +50,10 @@ class Finding:
     """The larger of the two, allowing for the other biomarkers."""
     obstacle: str | None = "not judged"
     """Why it is not deployable."""
+    scored: dict[str, Scored] = field(default_factory=dict)
+    """The held-out people, by model."""
+    subjects: Sequence[str] = ()
+    """What `Scored.person` indexes."""
 
 
 @dataclass(frozen=True)
@@ -63,20 +68,19 @@ class Study:
 
     def embeddings(self, rows: np.ndarray) -> np.ndarray:
         """With a tuner, they come from the encoder that the last `train` tuned."""
-        return self.tuner.embeddings(rows) if self.tuner else self.examples.segments["embedding"][rows]
+        if self.tuner:
+            return self.tuner.embeddings(self.examples, rows)
+        return self.examples.segments["embedding"][rows]
 
-    def train(self, labelled: Labelled) -> tuple[LinearHead, Lessons]:
-        """The head, and what it was fitted to. A tuner starts afresh, under the frozen encoder's head."""
-        loss, lessons = (
-            LOSSES[self.settings.loss],
-            self._lessons(labelled, self.examples.segments["embedding"][labelled.rows]),
-        )
-        head = self._blind(fit_head(lessons, loss))
-        if self.tuner is None:
-            return head, lessons
-        self.tuner.tune(labelled, head)
-        lessons = self._lessons(labelled, self.embeddings(labelled.rows))
-        return self._blind(fit_at_rate(lessons, loss, head.rate_per_day)), lessons
+    def train(self, labelled: Labelled) -> LinearHead:
+        """A tuner starts afresh, from the frozen encoder's head."""
+        loss = LOSSES[self.settings.loss]
+        lessons = self._lessons(labelled, self.examples.segments["embedding"][labelled.rows])
+        head = fit_head(lessons, loss)
+        if self.tuner:
+            joint = Joint(lessons, loss, head, self.ignored)
+            head = self.tuner.tune(self.examples, labelled.rows, joint, self.settings.seed)
+        return self._blind(head)
 
     def cross_validate(
         self, people: Mapping[str, Person], has_forest: bool = True, jobs: int | None = None
@@ -97,15 +101,16 @@ class Study:
         demographics = demographics_of(examples.subjects, people)
         logits, rates = defaultdict(list), []
         for split in splits:
-            head, lessons = self.train(split.train)
+            head = self.train(split.train)
             tested = self.embeddings(split.test.rows)
             logits[HEAD].append(head.logits(tested))
-            if lessons.has_gaps and self.settings.loss != "plain":
+            if has_gaps(examples.matches["gap_days"][split.train.rows]) and self.settings.loss != "plain":
                 rates.append(head.rate_per_day)
             if has_forest:
                 logits[FOREST].append(forest_scores(examples, split, seed, jobs))
             if demographics:
                 offsets = demographic_logits(examples, split, demographics)[person]
+                lessons = self._lessons(split.train, self.embeddings(split.train.rows))
                 added = fit_at_rate(lessons, loss, head.rate_per_day, offsets[split.train.rows])
                 logits[AGE_AND_SEX].append(offsets[split.test.rows])
                 logits[COMBINED].append(offsets[split.test.rows] + self._blind(added).logits(tested))
@@ -118,7 +123,8 @@ class Study:
             complete = Scored(*(part[demographics.is_complete[scored[HEAD].person]] for part in scored[HEAD]))
             p_age_and_sex = p_adds_to(complete, demographics.columns[complete.person])
         areas = {name: estimates(entries, seed) for name, entries in scored.items()}
-        return Finding(highs, lows, len(rows), areas, rates, p_beats_chance(scored[HEAD]), p_age_and_sex)
+        found = Finding(highs, lows, len(rows), areas, rates, p_beats_chance(scored[HEAD]), p_age_and_sex)
+        return replace(found, scored=scored, subjects=examples.subjects)
 
     def _lessons(self, labelled: Labelled, embeddings: np.ndarray) -> Lessons:
         gap_days, person = (self.examples.matches[name][labelled.rows] for name in ("gap_days", "person"))

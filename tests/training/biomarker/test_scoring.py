@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ppg.training.biomarker.scoring import Scored, areas, by_person, estimates, holm
+from edge_ppg.training.biomarker.scoring import Scored, areas, by_person, estimates, holm, roc
 
 
 def test_areas_match_scikit_learn_with_ties_and_resampling():
@@ -14,6 +14,11 @@ def test_areas_match_scikit_learn_with_ties_and_resampling():
         for m in (metrics.roc_auc_score, metrics.average_precision_score)
     ]
     assert np.ravel(areas(Scored(np.arange(50), is_high, score), counts)) == pytest.approx(expected)
+
+
+def test_the_roc_runs_from_corner_to_corner_and_cuts_across_ties():
+    low, high = roc(Scored(np.arange(4), np.array([True, True, False, False]), np.array([3.0, 2, 2, 1])))
+    assert (low.tolist(), high.tolist()) == ([0, 0, 0.5, 1], [0, 0.5, 1, 1])
 
 
 def test_logits_are_averaged_for_each_person_and_side():

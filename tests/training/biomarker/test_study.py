@@ -28,7 +28,7 @@ def aged(years):
 
 def rate(examples, **settings):
     study = Study(examples, Settings(**settings), NOTHING)
-    return study.train(examples.split().train)[0].rate_per_day
+    return study.train(examples.split().train).rate_per_day
 
 
 def test_the_default_loss_finds_the_rate():
@@ -83,6 +83,6 @@ def test_a_head_gives_no_weight_to_an_ignored_direction_and_stays_centred():
     examples, direction = examples_of(VALUES, VALUES), np.repeat([0.5, 0], [4, 92])
     examples.segments["embedding"] += 9 * direction
     rows, _ = labelled = examples.split().train
-    head, _ = Study(examples, Settings(), direction[None]).train(labelled)
+    head = Study(examples, Settings(), direction[None]).train(labelled)
     assert head.weights @ direction == pytest.approx(0, abs=1e-9)
     assert np.mean((head.logits(examples.segments["embedding"][rows]) > 0) == labelled.is_high) > 0.95
