@@ -7,9 +7,7 @@ import numpy as np
 
 from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.pipeline.arrays import Array, Memory, pick
-from edge_ppg.pipeline.reasons import code
 from edge_ppg.pipeline.repair import Damage, repair
-from edge_ppg.reading import Reason
 
 GRID_RATE_HZ = 100
 DAMAGE_CELLS = 50
@@ -74,7 +72,6 @@ class Grid:
             "sensor_hz": self._sensor_hz,
             "held": self._optical_placing @ repaired.is_held,
             "sampling_is_due": 1.0 * is_due,
-            "slow_reason": (self._sensor_hz < 19) * code(Reason.SLOW_SENSOR),
         }
 
     def _resampled(self, memory: Memory, steps: Array, timing: Array) -> Array:

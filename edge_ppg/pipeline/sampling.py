@@ -33,8 +33,9 @@ _ABOVE = _RATES[:, None] - _BELOW
 _IS_PAIR = _BELOW >= 0.75 * _PER_HZ  # under that is the baseline
 _IS_CANDIDATE = _RATES >= 7.5 * _PER_HZ  # a slower sensor also shows at twice its rate
 _NEAR_BINS, _RIVAL_BINS = 2.5, 3.6 * _PER_HZ
-_LEAST_COUNT, _MOST_COUNT = 6, 16
-_MIRRORED, _STILL_MIRRORED = 0.43, 0.2
+_LEAST_COUNT, _MOST_COUNT = 8, 16
+_STEADIEST, _LEAST_ROOM = 0.9, 0.25
+_MIRRORED, _STILL_MIRRORED = 0.33, 0.2
 
 _EDGES = np.arange(round(4.5 * _PER_HZ), round(6.5 * _PER_HZ))[:, None]
 _BEFORE_EDGE, _AFTER_EDGE = _EDGES - np.arange(2 * _PER_HZ), _EDGES + np.arange(5, 9)
@@ -73,7 +74,7 @@ def judge_sampling(
     best = (steadiness * _IS_CANDIDATE).argmax(-1)
     apart = abs(np.arange(len(_RATES)) - best)
     rival = (steadiness * ((apart > _NEAR_BINS) & (apart < _RIVAL_BINS))).max()
-    lead = trust * (pick(steadiness, best) - rival) / (1.1 - rival)
+    lead = trust * (pick(steadiness, best) - rival) / np.maximum(_STEADIEST - rival, _LEAST_ROOM)
     kept.is_mirrored = lead > np.where(kept.is_mirrored > 0, _STILL_MIRRORED, _MIRRORED)
 
     level_db = 20 * np.log10((sizes + TINY) / (sizes.max() + TINY) + 1e-5)

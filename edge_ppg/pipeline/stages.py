@@ -3,7 +3,16 @@
 import inspect
 from collections.abc import Callable, Mapping
 
-from edge_ppg.pipeline import beat_history, beats, encoder_input, front_end, pulse, rate_belief, rate_features
+from edge_ppg.pipeline import (
+    beat_history,
+    beats,
+    encoder_input,
+    front_end,
+    pulse,
+    rate_belief,
+    rate_features,
+    sampling,
+)
 from edge_ppg.pipeline.arrays import Array, Memory
 from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.outputs import biomarkers, breath_features, breathing, forecast, hrv, spo2
@@ -13,6 +22,7 @@ Stage = Callable[..., dict[str, Array]]
 _DEFINITIONS: list[Stage] = [
     front_end.front_end,
     beats.find_beats,
+    sampling.judge_sampling,
     rate_features.rate_evidence,
     rate_belief.rate_belief,
     pulse.judge_pulse,

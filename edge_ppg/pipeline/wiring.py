@@ -55,6 +55,7 @@ NEEDS = {
 
 HEAVY_STAGES = (
     "front_end",
+    "judge_sampling",
     "rate_evidence",
     "mask_frame",
     "describe_frame",
@@ -68,6 +69,7 @@ _STEPS = (
     Step("front_end", "front_end"),
     Step(BEATS, "pulse", resets="is_away"),
     Step("find_beats", "pulse", resets="is_away"),
+    Step("judge_sampling", "pulse", "sampling_is_due"),
     Step("rate_evidence", "pulse", _SPECTRUM),
     Step(HEART_RATE, "pulse", _SPECTRUM, wires={"evidence": "rate_evidence"}),
     Step("rate_belief", "pulse", _SPECTRUM),
