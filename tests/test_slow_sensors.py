@@ -35,11 +35,13 @@ def test_a_slow_sensor_gives_only_what_its_rate_supports(rate_hz):
     assert np.isnan([beats[name] for name in ("interval_ms", "timing_error_ms", "rise_time_s")]).all()
 
 
-SLOW = green(SLOW_HZ, breaths_per_min=13)
+# Breaths of 4 s would repeat the pulse from one window to the next, which delays the verdict.
+SLOW = green(SLOW_HZ, breaths_per_min=10)
 SLOW_TIMES_S = np.arange(len(SLOW)) / SLOW_HZ
 FASTER = {
     "straight lines": np.interp(TIMES_S, SLOW_TIMES_S, SLOW),
     "a spline": CubicSpline(SLOW_TIMES_S, SLOW)(TIMES_S),
+    "straight lines, off the nominal rate": np.interp(TIMES_S, SLOW_TIMES_S / 0.994, SLOW),
     "repeats": SLOW.repeat(FAST_HZ // SLOW_HZ),
     "uneven repeats": green(15)[(TIMES_S * 15).astype(int)],
     "a Fourier transform": signal.resample(SLOW, len(TIMES_S)),
@@ -69,6 +71,13 @@ def test_resampling_to_a_faster_rate_does_not_bring_hrv_back(method):
 )
 def test_a_sensor_that_is_fast_enough_keeps_its_hrv(samples, rate_hz):
     assert hrv_reasons(samples, rate_hz) == {Reason.WARMING_UP, None}
+
+
+@pytest.mark.parametrize("bpm", [80, 132])
+def test_a_flawless_pulse_is_not_called_slow(bpm):
+    phase = TIMES_S * bpm / 60 % 1
+    samples = np.exp(-(((phase - 0.25) / 0.1) ** 2)) + 0.35 * np.exp(-(((phase - 0.56) / 0.13) ** 2))
+    assert Reason.SLOW_SENSOR not in hrv_reasons(samples, FAST_HZ)
 
 
 def test_a_coarse_sensor_is_not_called_slow():

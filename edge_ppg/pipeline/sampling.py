@@ -10,6 +10,7 @@ import numpy as np
 
 from edge_ppg.channels import DETAIL_RATE_HZ
 from edge_ppg.pipeline.arrays import TINY, Array, Memory, pick
+from edge_ppg.pipeline.counting import Count
 from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.front_end import Window
 from edge_ppg.pipeline.grid import GRID_RATE_HZ, SAMPLING_CHECK_S
@@ -22,39 +23,45 @@ SETTLING_S = 40
 _LEAST_HZ = 0.95 * DETAIL_RATE_HZ  # a sensor's clock may run a little slow
 _EVERY = 3  # the wave has been low-passed
 _LENGTH = SAMPLING_CHECK_S * GRID_RATE_HZ // _EVERY
-_PER_HZ = SAMPLING_CHECK_S  # bins of the spectrum
+_PER_HZ = 2 * SAMPLING_CHECK_S  # bins. With fewer, a rate that falls between two shows only faintly
 _BINS = 12 * _PER_HZ
 _FAINTEST = 1e-3  # of the strongest bin: under it is rounding
 
 # For each rate that the sensor could have had, the pairs of bins that would mirror each other.
 _RATES = np.arange(4 * _PER_HZ, round(_LEAST_HZ * _PER_HZ))
-_BELOW = (_RATES[:, None] + 1) // 2 - np.arange(1, 2 * _PER_HZ + 1)
+_BELOW = (_RATES[:, None] + 1) // 2 - np.arange(2, 2 * _PER_HZ + 1, 2)
 _ABOVE = _RATES[:, None] - _BELOW
 _IS_PAIR = _BELOW >= 0.75 * _PER_HZ  # under that is the baseline
 _IS_CANDIDATE = _RATES >= 7.5 * _PER_HZ  # a slower sensor also shows at twice its rate
-_NEAR_BINS, _RIVAL_BINS = 2.5, 3.6 * _PER_HZ
-_LEAST_COUNT, _MOST_COUNT = 8, 16
-_STEADIEST, _LEAST_ROOM = 0.9, 0.25
-_MIRRORED, _STILL_MIRRORED = 0.33, 0.2
+_NEAR_BINS, _RIVAL_BINS = 0.6 * _PER_HZ, 3.6 * _PER_HZ
+_LEAST_WINDOWS, _MOST_WINDOWS = 8, 16
+_MIRRORED, _STILL_MIRRORED = 0.26, 0.15
 
-_EDGES = np.arange(round(4.5 * _PER_HZ), round(6.5 * _PER_HZ))[:, None]
-_BEFORE_EDGE, _AFTER_EDGE = _EDGES - np.arange(2 * _PER_HZ), _EDGES + np.arange(5, 9)
+_EDGES = np.arange(round(4.5 * _PER_HZ), round(6.5 * _PER_HZ), 2)[:, None]
+_BEFORE_EDGE, _AFTER_EDGE = _EDGES - np.arange(0, 16, 2), _EDGES + np.arange(10, 18, 2)
 _CLIFF_DB = 28
-_MOSTLY_HELD = 0.4
+_EVEN_S = 0.0025
+_OFTEN = 0.4
 
 
 def judge_sampling(
-    memory: Memory, design: Design, upright: Array, window: Window, sensor_hz: Array, held: Array
+    memory: Memory,
+    design: Design,
+    upright: Array,
+    window: Window,
+    count: Count,
+    sensor_hz: Array,
+    held: Array,
 ) -> dict[str, Array]:
     """`slow_reason` withholds every output that needs the detail of a beat."""
     kept = memory.part(
         "sampling",
-        count=(),
+        windows=(),
         mirror=(2, len(_RATES)),
         steady=(2, len(_RATES)),
         level_db=_BINS,
         is_mirrored=(),
-        held=(),
+        shares=2,
     )
     wave = upright[-_EVERY * _LENGTH - 1 :: _EVERY]
     steps = wave[1:] - wave[:-1]
@@ -65,24 +72,28 @@ def judge_sampling(
     mirror = (pairs * (_IS_PAIR / _IS_PAIR.sum(-1, keepdims=True))).sum(-1)
 
     # Any sharp beat mirrors itself a little, but only a clock keeps step from one window to the next.
-    kept.count = np.minimum(kept.count + 1, _MOST_COUNT)
+    kept.windows = np.minimum(kept.windows + 1, _MOST_WINDOWS)
     step = _product(mirror, kept.mirror * np.c_[[1, -1]])
-    kept.steady, kept.mirror = kept.steady + (step - kept.steady) / kept.count, mirror
-    trust = np.minimum(kept.count / _LEAST_COUNT, 1)
+    kept.steady, kept.mirror = kept.steady + (step - kept.steady) / kept.windows, mirror
+    trust = np.minimum(kept.windows / _LEAST_WINDOWS, 1)
     steadiness = np.sqrt((kept.steady * kept.steady).sum(0))
-    # A paced heart is a clock too. It shows at every multiple of its rate, where a sensor's stands alone.
+    # A steady heart is a clock too. It shows at each multiple of its rate, where a sensor's stands alone.
     best = (steadiness * _IS_CANDIDATE).argmax(-1)
-    apart = abs(np.arange(len(_RATES)) - best)
-    rival = (steadiness * ((apart > _NEAR_BINS) & (apart < _RIVAL_BINS))).max()
-    lead = trust * (pick(steadiness, best) - rival) / np.maximum(_STEADIEST - rival, _LEAST_ROOM)
+    apart, from_half = (abs(np.arange(len(_RATES)) - at) for at in (best, (best - _RATES[0]) / 2))
+    others = steadiness * (apart > _NEAR_BINS)
+    nearby, slower = others * (apart < _RIVAL_BINS), others * ~_IS_CANDIDATE * (from_half > _NEAR_BINS)
+    lead = trust * (pick(steadiness, best) - (nearby.max() + slower.max()) / 2)
     kept.is_mirrored = lead > np.where(kept.is_mirrored > 0, _STILL_MIRRORED, _MIRRORED)
 
     level_db = 20 * np.log10((sizes + TINY) / (sizes.max() + TINY) + 1e-5)
-    kept.level_db = kept.level_db + (level_db - kept.level_db) / kept.count
+    kept.level_db = kept.level_db + (level_db - kept.level_db) / kept.windows
     fall_db = kept.level_db.take(_BEFORE_EDGE).min(-1) - kept.level_db.take(_AFTER_EDGE).max(-1)
-    kept.held = kept.held + (window.shares @ held - kept.held) / kept.count
-    is_resampled = (kept.is_mirrored > 0) | (trust * fall_db.max() > _CLIFF_DB)
-    is_slow = (sensor_hz < _LEAST_HZ) | is_resampled | (trust * kept.held > _MOSTLY_HELD)
+    # A flawless synthetic pulse can mimic either sign. But its beats are even, as a slow sensor's never are.
+    is_even = (count.covered_s > SAMPLING_CHECK_S) & (60 * count.spread < _EVEN_S * count.bpm)
+    kept.shares = kept.shares + (np.stack([window.shares @ held, 1.0 * is_even]) - kept.shares) / kept.windows
+    held_share, even_share = kept.shares
+    is_resampled = ((kept.is_mirrored > 0) | (trust * fall_db.max() > _CLIFF_DB)) & (even_share < _OFTEN)
+    is_slow = (sensor_hz < _LEAST_HZ) | is_resampled | (trust * held_share > _OFTEN)
     return {"slow_reason": first_reason((is_slow, Reason.SLOW_SENSOR))}
 
 
