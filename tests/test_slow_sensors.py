@@ -35,8 +35,7 @@ def test_a_slow_sensor_gives_only_what_its_rate_supports(rate_hz):
     assert np.isnan([beats[name] for name in ("interval_ms", "timing_error_ms", "rise_time_s")]).all()
 
 
-# Breaths of 4 s would repeat the pulse from one window to the next, which delays the verdict.
-SLOW = green(SLOW_HZ, breaths_per_min=10)
+SLOW = green(SLOW_HZ)
 SLOW_TIMES_S = np.arange(len(SLOW)) / SLOW_HZ
 FASTER = {
     "straight lines": np.interp(TIMES_S, SLOW_TIMES_S, SLOW),
@@ -46,6 +45,10 @@ FASTER = {
     "uneven repeats": green(15)[(TIMES_S * 15).astype(int)],
     "a Fourier transform": signal.resample(SLOW, len(TIMES_S)),
     "a polyphase filter": signal.resample_poly(SLOW - SLOW.mean(), FAST_HZ, SLOW_HZ),
+    "a polyphase filter, from 15 Hz": signal.resample_poly(green(15), FAST_HZ, 15, padtype="line"),
+    "a spline, with a steady heart": CubicSpline(
+        SLOW_TIMES_S, green(SLOW_HZ, heart_rate_bpm=92, variability=0.05)
+    )(TIMES_S),
 }
 
 

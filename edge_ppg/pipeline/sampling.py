@@ -32,14 +32,16 @@ _RATES = np.arange(4 * _PER_HZ, round(_LEAST_HZ * _PER_HZ))
 _BELOW = (_RATES[:, None] + 1) // 2 - np.arange(2, 2 * _PER_HZ + 1, 2)
 _ABOVE = _RATES[:, None] - _BELOW
 _IS_PAIR = _BELOW >= 0.75 * _PER_HZ  # under that is the baseline
-_IS_CANDIDATE = _RATES >= 7.5 * _PER_HZ  # a slower sensor also shows at twice its rate
-_NEAR_BINS, _RIVAL_BINS = 0.6 * _PER_HZ, 3.6 * _PER_HZ
+_IS_CANDIDATE = _RATES >= 7.5 * _PER_HZ  # a slower sensor also shows at two and three times its rate
+_NEAR_BINS, _SIDEBAND_BINS = 0.3 * _PER_HZ, 3 * _PER_HZ
 _LEAST_WINDOWS, _MOST_WINDOWS = 8, 16
-_MIRRORED, _STILL_MIRRORED = 0.26, 0.15
+_MIRRORED = 0.52  # real hearts reach 0.5 unless they are paced, and interpolation gives 0.57 or more
+_LEAD_OVER_HEART, _HYSTERESIS = 0.1, 0.1
 
-_EDGES = np.arange(round(4.5 * _PER_HZ), round(6.5 * _PER_HZ), 2)[:, None]
+_EDGES = np.arange(round(4.5 * _PER_HZ), round(8.5 * _PER_HZ), 2)[:, None]
 _BEFORE_EDGE, _AFTER_EDGE = _EDGES - np.arange(0, 16, 2), _EDGES + np.arange(10, 18, 2)
-_CLIFF_DB = 28
+_NEAR_EDGE, _FAR_FROM_EDGE = _EDGES - np.arange(0, 10, 2), _EDGES - np.arange(10, 20, 2)
+_CLIFF_DB = 19
 _EVEN_S = 0.0025
 _OFTEN = 0.4
 
@@ -77,17 +79,20 @@ def judge_sampling(
     kept.steady, kept.mirror = kept.steady + (step - kept.steady) / kept.windows, mirror
     trust = np.minimum(kept.windows / _LEAST_WINDOWS, 1)
     steadiness = np.sqrt((kept.steady * kept.steady).sum(0))
-    # A steady heart is a clock too. It shows at each multiple of its rate, where a sensor's stands alone.
+    # A steady heart is a clock too, and then shows at least as well at the lower multiples of its rate.
     best = (steadiness * _IS_CANDIDATE).argmax(-1)
-    apart, from_half = (abs(np.arange(len(_RATES)) - at) for at in (best, (best - _RATES[0]) / 2))
-    others = steadiness * (apart > _NEAR_BINS)
-    nearby, slower = others * (apart < _RIVAL_BINS), others * ~_IS_CANDIDATE * (from_half > _NEAR_BINS)
-    lead = trust * (pick(steadiness, best) - (nearby.max() + slower.max()) / 2)
-    kept.is_mirrored = lead > np.where(kept.is_mirrored > 0, _STILL_MIRRORED, _MIRRORED)
+    rate = best + _RATES[0]
+    is_fraction = abs(_RATES - rate / np.c_[[2, 3]]).min(0) < _NEAR_BINS
+    is_heart = ~_IS_CANDIDATE & ~is_fraction & (rate - _RATES > _SIDEBAND_BINS)
+    needed = np.maximum(_MIRRORED, (steadiness * is_heart).max() + _LEAD_OVER_HEART)
+    kept.is_mirrored = trust * pick(steadiness, best) > needed - _HYSTERESIS * kept.is_mirrored
 
     level_db = 20 * np.log10((sizes + TINY) / (sizes.max() + TINY) + 1e-5)
     kept.level_db = kept.level_db + (level_db - kept.level_db) / kept.windows
     fall_db = kept.level_db.take(_BEFORE_EDGE).min(-1) - kept.level_db.take(_AFTER_EDGE).max(-1)
+    # A filter that only smooths a fast sensor may fall as steeply, but it starts to before the edge.
+    slope_db = (kept.level_db.take(_FAR_FROM_EDGE) - kept.level_db.take(_NEAR_EDGE)).mean(-1)
+    fall_db = fall_db - np.maximum(slope_db, 0)
     # A flawless synthetic pulse can mimic either sign. But its beats are even, as a slow sensor's never are.
     is_even = (count.covered_s > SAMPLING_CHECK_S) & (60 * count.spread < _EVEN_S * count.bpm)
     kept.shares = kept.shares + (np.stack([window.shares @ held, 1.0 * is_even]) - kept.shares) / kept.windows
