@@ -170,13 +170,14 @@ def test_a_sensor_stuck_at_full_scale_is_clipped():
     assert reading.withheld["heart_rate_bpm"] == reading.withheld["spo2_pct"] == Reason.CLIPPED
 
 
-def test_swapped_colours_are_withheld_and_a_true_fall_is_shown():
+def test_swapped_colours_are_withheld_and_a_true_fall_is_called_low():
     steady, falling = (simulate(Scenario(spo2_pct=pct)) for pct in (93, [(20, 96), (40, 62)]))
     swapped = [{"red": "ir", "ir": "red"}.get(name, name) for name in steady.channels]
     reading = Monitor(100, swapped, calibration="maxim").push(steady.samples)[-1]
     assert reading.withheld["spo2_pct"] == Reason.IMPLAUSIBLE_RATIO
     reading = Monitor(100, falling.channels, calibration="maxim").push(falling.samples)[-1]
-    assert reading.spo2_pct == pytest.approx(62, abs=2)
+    assert reading.withheld["spo2_pct"] == Reason.BELOW_CALIBRATION
+    assert reading.spo2_ratio == pytest.approx(1.58, abs=0.07)
 
 
 def test_ripple_beside_a_weak_pulse_is_not_the_rate(data_dir):

@@ -15,8 +15,9 @@ FORMAT_VERSION = 1
 """Users keep these files, so a later format must raise this and go on reading the first."""
 MARGIN_PCT = 4.0
 """How far beyond its fitted range a curve is still used."""
+LOWEST_PUBLISHED_PCT = 69.5
+"""The least that rounds to 70%, where Maxim's own output ends: calibration studies take nobody lower."""
 
-_ANY_RATIO = 1000.0
 _LARGEST_FILE_BYTES = 1_000_000
 
 
@@ -26,15 +27,15 @@ class Calibration:
 
     curve: Curve
     fitted_ratios: tuple[float, float] | None = None
-    """The lowest and highest that the curve was fitted on. A published curve has no such limits."""
+    """The lowest and highest that the curve was fitted on. None for a published curve."""
     band_kind: str | None = None
     """The name in the profile of the band that it was fitted on. None if that is not known, as for a file."""
 
     @property
     def usable_ratios(self) -> tuple[float, float]:
-        """The fitted range with its margins."""
+        """The fitted range with its margins, or that of a published curve."""
         if self.fitted_ratios is None:
-            return 0.0, _ANY_RATIO
+            return 0.0, float(self.curve.ratio(LOWEST_PUBLISHED_PCT))
         low, high = self.fitted_ratios
         margin = MARGIN_PCT / abs(self.curve.slope((low + high) / 2))
         return low - margin, high + margin

@@ -25,8 +25,11 @@ def test_a_fitted_curve_is_used_a_little_beyond_its_range_and_no_further():
     assert shown_pct(Calibration(LINE, (0.9, 1.3)), 0.5) is Reason.ABOVE_CALIBRATION
 
 
-def test_a_published_curve_shows_any_desaturation():
-    assert shown_pct(open_calibration("maxim"), 1.7) == pytest.approx(58.4, abs=0.1)
+def test_a_published_curve_is_used_from_70_percent_up():
+    maxim = open_calibration("maxim")
+    assert shown_pct(maxim, MAXIM.ratio(70)) == pytest.approx(70)
+    assert shown_pct(maxim, MAXIM.ratio(69.4)) is Reason.BELOW_CALIBRATION
+    assert shown_pct(maxim, 0.3) == 100
 
 
 @pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1, FITTED.to_json({"bias": 0.1})])

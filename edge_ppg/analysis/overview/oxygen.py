@@ -30,7 +30,7 @@ class Oxygen:
         self.levels_pct = self.series.values.copy()
         self.floor_pct, self.ceiling_pct = 0.0, 100.0
         """The lowest and highest values that the calibration can give."""
-        if not oximeter and (calibration := history.calibration) and calibration.fitted_ratios:
+        if not oximeter and (calibration := history.calibration):
             ratios, (lowest, highest) = self._ratio.values, calibration.usable_ratios
             for is_outside, edge in (self.is_below, highest), (self.is_above, lowest):
                 self.levels_pct[is_outside] = _continued(calibration, edge, ratios[is_outside])

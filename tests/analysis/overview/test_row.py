@@ -53,6 +53,12 @@ def test_time_below_the_calibration_does_not_make_a_bad_night_look_better(restin
     assert narrow["spo2_pct"] == (whole["spo2_pct"] if resting_pct == 96 else None)
 
 
+def test_dips_below_a_published_curve_are_counted():
+    row = row_of(dips(5, 30, 94))
+    assert (row["desaturations_4"], row["spo2_valid_s"]) == (5, 300)
+    assert (row["spo2_lowest_pct"], row["withheld"]["spo2_lowest_pct"]) == (None, "below_calibration")
+
+
 def test_a_baseline_above_the_calibration_still_has_its_dips():
     low_only = Calibration(MAXIM, (float(MAXIM.ratio(88)), float(MAXIM.ratio(75))))
     row = row_of(dips(5, 5, 98), low_only)
