@@ -147,16 +147,22 @@ def _true_bpm(beats_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
 
 
 def _errors_bpm(wrist: Wrist, columns: int, bundle: Path | None) -> np.ndarray:
-    """NaN where withheld. Left out where the reference looks to have missed or doubled a beat."""
+    """For each second with a reference, and NaN where withheld."""
     record = Record(wrist.name, wrist.rate_hz, wrist.channels[:columns], wrist.samples[:, :columns])
     shown_bpm = _rates_bpm(record, bundle)
-    end_s, intervals_s = np.arange(1, len(shown_bpm) + 1), np.diff(wrist.beats_s)
+    true_bpm = reference_bpm(wrist, len(shown_bpm))
+    return abs(shown_bpm - true_bpm)[np.isfinite(true_bpm)]
+
+
+def reference_bpm(wrist: Wrist, duration_s: int) -> np.ndarray:
+    """For each second from 1. NaN where the reference looks to have missed or doubled a beat."""
+    end_s, intervals_s = np.arange(1, duration_s + 1), np.diff(wrist.beats_s)
     odd_s = np.concatenate(
         [wrist.beats_s[[0, -1]], wrist.beats_s[2:][abs(np.diff(np.log(intervals_s))) > 0.4]]
     )
     odd = np.searchsorted(np.sort(odd_s), [end_s - SCORED_WINDOW_S - 1, end_s + 1])
     is_scored = (odd[0] == odd[1]) & (end_s > wrist.beats_s[0]) & (end_s < wrist.beats_s[-1])
-    return abs(shown_bpm - _true_bpm(wrist.beats_s, end_s))[is_scored]
+    return np.where(is_scored, _true_bpm(wrist.beats_s, end_s), np.nan)
 
 
 HARD_TABLES = {
