@@ -8,6 +8,10 @@ GREEN_CHANNELS = ("green", "green2", "green3")
 OPTICAL_CHANNELS = (*GREEN_CHANNELS, "ppg", "ir", "red")
 ACCELERATION_CHANNELS = ("acc_x", "acc_y", "acc_z")
 CHANNELS = (*OPTICAL_CHANNELS, *ACCELERATION_CHANNELS)
+"""Those that the stages work on."""
+AMBIENT = "ambient"
+"""What the photodiode reads with the LEDs off. It is subtracted from them before the stages."""
+SENSOR_CHANNELS = (*OPTICAL_CHANNELS, AMBIENT, *ACCELERATION_CHANNELS)
 
 MIN_RATE_HZ = 10
 MAX_RATE_HZ = 2000
@@ -22,8 +26,8 @@ def check_layout(rate_hz: float, channels: Sequence[str]) -> None:
     if isinstance(channels, str):
         raise InputError(f"channels must be a list of names, such as [{channels!r}]")
     for name in channels:
-        if name not in CHANNELS:
-            raise InputError(f"unknown channel {name!r}; choose from {', '.join(CHANNELS)}")
+        if name not in SENSOR_CHANNELS:
+            raise InputError(f"unknown channel {name!r}; choose from {', '.join(SENSOR_CHANNELS)}")
         if channels.count(name) > 1:
             raise InputError(f"channel {name!r} is given twice")
     if not set(channels) & set(OPTICAL_CHANNELS):

@@ -44,7 +44,8 @@ class Monitor:
 
     `rate_hz` is from 10 to 2,000 and need not be whole. `channels` names the columns: at least one of
     `green`, `green2`, `green3`, `red`, `ir` and `ppg`, in any unit and either polarity, and any of `acc_x`,
-    `acc_y` and `acc_z`, in g. `bundle` is a folder made by `python -m export`, in place of the shipped one.
+    `acc_y` and `acc_z`, in g. An `ambient` column, in the LEDs' unit, is subtracted from them.
+    `bundle` is a folder made by `python -m export`, in place of the shipped one.
     `spo2_pct` needs `calibration`: a file made by `edge-ppg calibrate`, or the name of a published curve.
     To save CPU, `without` switches off any of `biomarkers`, `breathing`, `forecast`, `hrv` and `spo2`.
     With `accelerator="coral"`, a bundle that was compiled for it runs on an Edge TPU.

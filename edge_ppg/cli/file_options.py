@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge_ppg.channels import CHANNELS
+from edge_ppg.channels import SENSOR_CHANNELS
 
 
 def parse_columns(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -32,7 +32,7 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
         callback=parse_columns,
         metavar="NAME=COLUMN",
         help="Read a channel from the column with this name or number; repeat for each. "
-        f"Names: {', '.join(CHANNELS)}, time. "
+        f"Names: {', '.join(SENSOR_CHANNELS)}, time. "
         "only=VALUE keeps the rows of one wearer or LED.",
     )
     return rate(channel(command))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_ppg.channels import CHANNELS, OPTICAL_CHANNELS
+from edge_ppg.channels import AMBIENT, CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.pipeline.arrays import Array, Memory, pick
 from edge_ppg.pipeline.repair import Damage, repair
 
@@ -31,7 +31,8 @@ class Grid:
         self.length = math.ceil(rate_hz)
         """The rows of the longest second."""
         present = [name for name in CHANNELS if name in channels]
-        self._columns = np.array([channels.index(name) for name in present])
+        self._has_ambient = AMBIENT in channels
+        self._columns = np.array([channels.index(name) for name in present + [AMBIENT] * self._has_ambient])
         self._placing = np.equal.outer(CHANNELS, present).astype(float)
         self._optical_rows = sum(name in OPTICAL_CHANNELS for name in present)
         self._optical_placing = self._placing[:_OPTICAL_COUNT, : self._optical_rows]
@@ -53,7 +54,8 @@ class Grid:
 
     def __call__(self, memory: Memory, samples: Array, timing: Array) -> dict[str, Array]:
         """Takes the two parts of a `Second`."""
-        repaired = repair(memory, samples.T.take(self._columns, 0), self.rate_hz, self._optical_rows)
+        rows = samples.T.take(self._columns, 0)
+        repaired = repair(memory, rows, self.rate_hz, self._optical_rows, has_ambient=self._has_ambient)
         steps = repaired.steps if self.delay_s == 0 else self._resampled(memory, repaired.steps, timing)
         damage = _NO_DAMAGE
         if repaired.damage:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_ppg.channels import DETAIL_RATE_HZ
+from edge_ppg.pipeline.ambient import subtract_ambient
 from edge_ppg.pipeline.arrays import FAR, Array, Memory, may, pick_in_rows, set_around, with_previous
 
 LONG_GAP_S = 0.25
@@ -48,8 +49,10 @@ class Repaired(NamedTuple):
     """For each optical row, whether it repeats the samples of a slow sensor."""
 
 
-def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) -> Repaired:
-    """`samples` has a row per channel, with the optical ones first."""
+def repair(
+    memory: Memory, samples: Array, rate_hz: float, optical_rows: int, *, has_ambient: bool = False
+) -> Repaired:
+    """`samples` has a row per channel: optical ones first, and last any ambient light, which is used up."""
     rows, length = samples.shape
     kept = memory.part("repair", last=rows, is_seen=rows, is_joined=rows, lost=rows)
     is_known = abs(samples) < _LARGEST_VALUE
@@ -77,11 +80,7 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
         steps, levels = samples - with_previous(kept.last, samples), samples.sum(-1) / length
     kept.last = samples[:, -1]
 
-    sizes = abs(steps[:optical_rows])
-    ranked = np.sort(sizes)
-    steep = ranked[:, -_STEP_RANK]
-    if may(may_glitch := steep > _STEP_FACTOR * ranked[:, -length // 4]):
-        steep = np.where(may_glitch, _steep_without_glitches(steps[:optical_rows], steep), steep)
+    sizes, ranked, steep = _steepness(steps[:optical_rows])
     plateau_length = max(3, round(_PLATEAU_S * rate_hz))
     if may(ranked[:, plateau_length - 1] <= 0):
         is_whole = ~damage[Damage.LONG_GAP].any(-1) if damage else np.ones(optical_rows, bool)
@@ -93,14 +92,43 @@ def repair(memory: Memory, samples: Array, rate_hz: float, optical_rows: int) ->
         damage[Damage.CLIPPED] = is_clipped & (is_whole & ~is_flat)[:, None]
         damage[Damage.FLAT] = (is_whole & is_flat)[:, None] & np.ones(length, bool)
 
+    # Clipping shows only before the light is subtracted, and a change of gain only after.
+    if has_ambient:
+        steps, levels = _without_ambient(memory, steps, levels, damage, optical_rows)
+        sizes, ranked, steep = _steepness(steps[:optical_rows])
+
     past = memory.part("steepness", last=optical_rows, before_last=optical_rows)
     factor = _STEP_FACTOR * max(1, DETAIL_RATE_HZ / rate_hz)  # a whole upstroke may lie between two samples
     limit = factor * np.maximum(steep, np.maximum(past.last, past.before_last))
     past.before_last, past.last = past.last, steep
     if may(ranked[:, -1] > limit):
         damage[Damage.STEP] = is_step = sizes > limit[:, None]
-        steps = steps * np.concatenate([~is_step, np.ones((rows - optical_rows, length), bool)])
+        steps = steps * np.concatenate([~is_step, np.ones((len(steps) - optical_rows, length), bool)])
     return Repaired(steps, levels, damage, is_held)
+
+
+def _steepness(steps: Array) -> tuple[Array, Array, Array]:
+    """The steps' sizes, the same in rising order, and each row's largest that belongs to a pulse."""
+    sizes = abs(steps)
+    ranked = np.sort(sizes)
+    steep = ranked[:, -_STEP_RANK]
+    if may(may_glitch := steep > _STEP_FACTOR * ranked[:, -steps.shape[-1] // 4]):
+        steep = np.where(may_glitch, _steep_without_glitches(steps, steep), steep)
+    return sizes, ranked, steep
+
+
+def _without_ambient(
+    memory: Memory, steps: Array, levels: Array, damage: dict[Damage, Array], optical_rows: int
+) -> tuple[Array, Array]:
+    is_live = np.ones((optical_rows, steps.shape[-1]), bool)
+    for kind in sorted(damage.keys() - {Damage.SHORT_GAP}):
+        is_live = ~damage[kind] & is_live
+    lit = np.r_[:optical_rows, len(steps) - 1]
+    led_steps, led_levels = subtract_ambient(memory, steps.take(lit, 0), levels.take(lit), is_live)
+    if len(lit) == len(steps):
+        return led_steps, led_levels
+    axes = slice(optical_rows, -1)
+    return np.concatenate([led_steps, steps[axes]]), np.concatenate([led_levels, levels[axes]])
 
 
 def _steep_without_glitches(steps: Array, steep: Array) -> Array:

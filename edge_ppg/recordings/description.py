@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from edge_ppg.channels import AMBIENT
 from edge_ppg.io.bands.devices import REFERENCE_FIELDS, Devices
 from edge_ppg.recordings.survey import Survey
 from edge_ppg.wording import clock_time
@@ -65,6 +66,8 @@ def describe_survey(survey: Survey) -> Iterator[str]:
                 clock_time(round(rows / extent.rate_hz)) for rows in (extent.rows, extent.lost_rows)
             )
             yield f"   {length} of {', '.join(extent.protocol.channels)}, with {gaps} in gaps"
+            if AMBIENT in extent.protocol.channels:
+                yield "   ambient light is subtracted from the LEDs"
         values = {"battery_pct": stream.battery_pct, **stream.values}
         if known := [f"{name} {value:.10g}" for name, value in values.items() if value is not None]:
             yield f"   last values: {', '.join(known)}"

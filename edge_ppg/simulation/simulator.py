@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_ppg.calibration.curve import MAXIM
-from edge_ppg.channels import ACCELERATION_CHANNELS, OPTICAL_CHANNELS, check_layout
+from edge_ppg.channels import ACCELERATION_CHANNELS, AMBIENT, OPTICAL_CHANNELS, check_layout
 from edge_ppg.simulation.heart import blood_volume, make_rhythm, systolic_peaks_s, upstrokes_s
 from edge_ppg.simulation.motion import Motion, make_motion
 from edge_ppg.simulation.noise import band_noise, drift
@@ -79,6 +79,7 @@ def simulate(scenario: Scenario, seed: int | np.random.Generator = 0) -> Simulat
     acceleration_g += rng.uniform(0.001, 0.008) * rng.standard_normal((len(time_s), 3))
     columns = {name: _DC_COUNTS[name] * light[:, index] for index, name in enumerate(optical)}
     columns |= dict(zip(ACCELERATION_CHANNELS, acceleration_g.T, strict=True))
+    columns[AMBIENT] = np.zeros(len(time_s))  # a dark room
 
     peaks_s = systolic_peaks_s(rhythm, scenario.shape)
     return Simulation(

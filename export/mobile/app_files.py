@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from edge_ppg.channels import CHANNELS
+from edge_ppg.channels import SENSOR_CHANNELS
 from edge_ppg.fields import QUANTITIES
 from edge_ppg.reading import Reason
 
@@ -40,7 +40,7 @@ def app_files(manifest: Mapping[str, Any], sensor: str) -> dict[str, bytes]:
             f"| `{n}` | {list(manifest['tensors'][n])} | {text} |" for n, text in _ends(manifest)
         ),
         "fields": "\n".join(f"  {quantity.field}: number | null;" for quantity in QUANTITIES),
-        "channel_type": _union(CHANNELS),
+        "channel_type": _union(SENSOR_CHANNELS),
         "reason_type": _union(Reason),
         "descriptor_type": _union(manifest["descriptors"]),
     }

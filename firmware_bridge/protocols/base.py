@@ -19,6 +19,11 @@ def sig_uuid(number: int) -> str:
 BATTERY_LEVEL_UUID = sig_uuid(0x2A19)
 SERIAL_STREAM = "serial"
 """Stands for the characteristic of what passes through a port."""
+AMBIENT = "ambient"
+
+
+def is_led(channel: str) -> bool:
+    return channel != AMBIENT and not channel.startswith("acc")
 
 
 class Fault(StrEnum):

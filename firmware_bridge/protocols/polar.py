@@ -43,7 +43,7 @@ _KEPT_FRAMES = 64
 
 
 class PolarVeritySense(BandProtocol):
-    """Three green channels and acceleration, without SDK mode."""
+    """Three green channels, acceleration and ambient light, without SDK mode."""
 
     name = "Polar Verity Sense"
     advertised_name = "Polar Sense"
@@ -51,8 +51,7 @@ class PolarVeritySense(BandProtocol):
     notify_uuids = (CONTROL_UUID, DATA_UUID)
     reply_uuid = CONTROL_UUID
     rate_hz = float(_PPG_RATE_HZ)
-    channels = ("green", "green2", "green3", "acc_x", "acc_y", "acc_z")
-    extras = ("ambient",)
+    channels = ("green", "green2", "green3", "acc_x", "acc_y", "acc_z", "ambient")
 
     async def start(self, gatt: Gatt) -> None:
         for measurement, preferred in _PREFERRED.items():
@@ -77,7 +76,7 @@ class PolarVeritySense(BandProtocol):
         return _StreamJoiner().decode
 
     def unpack(self, records: bytes) -> np.ndarray:
-        return np.frombuffer(records).reshape(-1, len(self.channels) + len(self.extras))
+        return np.frombuffer(records).reshape(-1, len(self.channels))
 
 
 async def _ask(gatt: Gatt, command: bytes) -> Reply:

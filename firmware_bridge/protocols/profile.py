@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from firmware_bridge.errors import ProfileError
-from firmware_bridge.protocols.base import sig_uuid
+from firmware_bridge.protocols.base import AMBIENT, is_led, sig_uuid
 from firmware_bridge.protocols.fixed_layout import CLOCK_PLACEHOLDERS, Command, FixedLayoutBand
 from firmware_bridge.protocols.layout import NUMBER_TYPES, ByteOrder, Field, RecordLayout
 from firmware_bridge.protocols.packets import CHECKSUMS, MAX_PACKET_BYTES, Checksum, PacketLayout, Pattern
@@ -115,7 +115,7 @@ class _Record(NamedTuple):
 
     @property
     def light(self) -> set[str]:
-        return {name for name in self.channels if not name.startswith("acc")}
+        return set(filter(is_led, self.channels))
 
 
 def _record(table: "_Table", byte_order: ByteOrder) -> _Record:
@@ -126,6 +126,8 @@ def _record(table: "_Table", byte_order: ByteOrder) -> _Record:
             raise table.mistake(
                 f"channels.{second}", f"starts inside channels.{first}; check 'at' and 'type'"
             )
+    if AMBIENT in extras and AMBIENT not in channels:  # where release 0.2.0 had it
+        channels[AMBIENT] = extras.pop(AMBIENT)
     return _Record(channels, extras, RecordLayout(size, [*channels.values(), *extras.values()]))
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firmware_bridge.protocols.base import BandProtocol, Frame
+from firmware_bridge.protocols.base import BandProtocol, Frame, is_led
 from firmware_bridge.timing.clock import SampleClock, envelope_period_s
 from firmware_bridge.timing.numbering import Numbering
 from firmware_bridge.timing.seams import BROKEN, seam_scores
@@ -58,9 +58,7 @@ class Timeline:
         self.clock.set_period(1 / protocol.rate_hz, _NOMINAL_RATE_DOUBT)
         self._protocol = protocol
         self._deliver = deliver
-        self._optical = [
-            column for column, name in enumerate(protocol.channels) if not name.startswith("acc")
-        ]
+        self._optical = [column for column, name in enumerate(protocol.channels) if is_led(name)]
         self._calm_s = 0
         self._position = 0.0  # of the last frame delivered
         self._held: list[_Held] = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from edge_ppg.channels import ACCELERATION_CHANNELS, CHANNELS, check_layout
+from edge_ppg.channels import ACCELERATION_CHANNELS, SENSOR_CHANNELS, check_layout
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.columns import ONLY, TIME
 from edge_ppg.io.files.companion import with_given_acceleration, with_sibling_acceleration
@@ -28,7 +28,8 @@ def open_file(
     """Open a file in any format of docs/files.md, or a folder or zip of one session. "-" is standard input.
 
     `rate_hz` is needed only if the file has no time stamps and states no rate. `columns` maps a channel,
-    or "time", to a column's name or its number from 1; `{"time": "none"}` ignores the stamps.
+    or "time", to a column's name or its number from 1; `{"time": "none"}` ignores the stamps, and
+    `{"ambient": "none"}` the ambient light.
     `acceleration` is a table of it on the same clock.
 
     Raises `InputError`, here or while the blocks are read. Doubts that do not stop the reading are
@@ -60,7 +61,7 @@ def with_axes(
 def check_options(rate_hz: float | None, columns: Mapping[str, str]) -> None:
     """Raise `InputError` for options that no file could satisfy."""
     for name in columns:
-        if name not in (names := (*CHANNELS, TIME, ONLY)):
+        if name not in (names := (*SENSOR_CHANNELS, TIME, ONLY)):
             raise InputError(f"--channel: unknown name {name!r}; choose from {', '.join(names)}")
     if rate_hz is not None:
         check_layout(rate_hz, ["ppg"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_ppg.io.files.blocks import nan_if_unusable, quantile
-from edge_ppg.io.files.columns import COUNTER, TIME, find_column, named_channels
+from edge_ppg.io.files.columns import COUNTER, TIME, find_column, named_channels, requested_channels
 from edge_ppg.io.files.dates import DAY_S, DateTimeReader, is_unix_time, match_date_time
 from edge_ppg.io.files.devices import devices_with
 from edge_ppg.io.files.layout import Layout
@@ -40,7 +40,7 @@ def find_clock(layout: Layout, requested: Mapping[str, str], is_needed: bool = F
         return None
     if TIME in requested:
         return _stamp_column(layout, find_column(columns, requested[TIME]))
-    taken = {find_column(columns, wanted) for wanted in requested.values()}
+    taken = set(requested_channels(columns, requested).values())
     free = [index for index in range(len(columns)) if index not in taken] if len(columns) > 1 else []
 
     stamps = [index for index in free if columns[index].role == TIME or _date_reader(layout, index)]

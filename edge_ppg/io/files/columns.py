@@ -5,7 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from edge_ppg.channels import ACCELERATION_CHANNELS, CHANNELS, GREEN_CHANNELS, OPTICAL_CHANNELS
+from edge_ppg.channels import (
+    ACCELERATION_CHANNELS,
+    AMBIENT,
+    GREEN_CHANNELS,
+    OPTICAL_CHANNELS,
+    SENSOR_CHANNELS,
+)
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.devices import OTHER, TIME, devices_with
 
@@ -22,6 +28,7 @@ _AFFIX = "(?:ppg|pleth|led|raw|adc|cnt|counts?|values?|val|signal|data|ch|channe
 _NAMES = {
     COUNTER: r"^(n ?seq|seq(uence)?|samples?|frame|counter|index|idx|n|no|unnamed 0)"
     r"( ?(num(ber)?|no|nr|index|idx|id|count(er)?))?$",
+    AMBIENT: rf"^{_AFFIX} ?amb(ient)?( ?light)? ?{_AFFIX}$",
     OTHER: "confidence|status|quality|sqi|flag|current|gain|ambient|tag(ledc)?|fs|peaks?|onsets?|zone|valid"
     "|offset|trigger",
     DERIVED: "bpm|(heart|pulse|ppg) ?rate|(ppg|bvp) hr|ibi|rri?|ppi|hrv|interval|duration",
@@ -46,6 +53,8 @@ _NOT_A_PULSE = (
 _PATTERNS = [
     (role, re.compile(rf"\b(?:{pattern})\b")) for role, pattern in [*_NAMES.items(), (OTHER, _NOT_A_PULSE)]
 ]
+
+_OTHER_SENSORS_UNITS = {"lx", "lux", "c", "°c", "degc", "f", "°f", "degf", "db", "hpa", "%"}
 
 _BRACKETED = re.compile(r"[\[(]([^\])]*)[\])]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
@@ -81,7 +90,8 @@ class Column:
         if "bpm" in self.units:
             return DERIVED
         name = " ".join(Column(self.alias).words or self.words)
-        return next((role for role, pattern in _PATTERNS if pattern.search(name)), None)
+        role = next((role for role, pattern in _PATTERNS if pattern.search(name)), None)
+        return OTHER if role == AMBIENT and _OTHER_SENSORS_UNITS & {*self.units} else role
 
 
 def roles_of(columns: Sequence[Column]) -> list[str | None]:
@@ -105,6 +115,15 @@ def find_column(columns: Sequence[Column], wanted: str) -> int:
     raise InputError(f"--channel: there is no column {wanted!r}; the columns are {_listed(columns)}")
 
 
+def requested_channels(columns: Sequence[Column], requested: Mapping[str, str]) -> dict[str, int]:
+    """Channel name -> column index, for those that the user named. Ambient light may be "none"."""
+    return {
+        name: find_column(columns, wanted)
+        for name, wanted in requested.items()
+        if name in SENSOR_CHANNELS and (name, wanted.strip().casefold()) != (AMBIENT, "none")
+    }
+
+
 def named_channels(columns: Sequence[Column], usable: Collection[int]) -> dict[str, int]:
     """Channel name -> column index, for the `usable` columns whose names are known."""
     roles = roles_of(columns)
@@ -113,12 +132,12 @@ def named_channels(columns: Sequence[Column], usable: Collection[int]) -> dict[s
     for index in sorted(usable, key=lambda i: _preference(columns[i])):
         role = roles[index]
         for name in GREEN_CHANNELS if role == "green" else (role,):
-            if name in (*OPTICAL_CHANNELS, *ACCELERATION_CHANNELS) and name not in channels:
+            if name in SENSOR_CHANNELS and name not in channels:
                 channels[name] = index
                 break
     if not set(ACCELERATION_CHANNELS) <= set(channels):
         # A lone "x" or "y" is more often a plot's axis.
-        return {name: index for name, index in channels.items() if name in OPTICAL_CHANNELS}
+        return {name: index for name, index in channels.items() if name not in ACCELERATION_CHANNELS}
     return channels
 
 
@@ -145,19 +164,19 @@ def find_channels(
 
     Requesting one optical channel, or one axis, turns off the rest.
     """
-    chosen = {name: find_column(columns, wanted) for name, wanted in requested.items() if name in CHANNELS}
+    chosen = requested_channels(columns, requested)
     free = [index for index in usable if index not in chosen.values()]
     named, roles = named_channels(columns, free), roles_of(columns)
     rivals = []
     if not set(OPTICAL_CHANNELS) & set(chosen):
         rivals = sorted((i for i in free if roles[i] == "ppg"), key=lambda i: _preference(columns[i]))
-    for group in (OPTICAL_CHANNELS, ACCELERATION_CHANNELS):
-        if not set(group) & set(chosen):
+    for group in (OPTICAL_CHANNELS, (AMBIENT,), ACCELERATION_CHANNELS):
+        if not set(group) & set(requested):
             chosen |= {name: named[name] for name in group if name in named}
     if not set(OPTICAL_CHANNELS) & set(chosen):
         rivals = _possible_pulses(columns, [i for i in free if i not in chosen.values()])
         chosen["ppg"] = rivals[0]
-    return {name: chosen[name] for name in CHANNELS if name in chosen}, rivals
+    return {name: chosen[name] for name in SENSOR_CHANNELS if name in chosen}, rivals
 
 
 def _possible_pulses(columns: Sequence[Column], usable: Sequence[int]) -> list[int]:

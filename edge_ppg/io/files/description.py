@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_ppg.channels import OPTICAL_CHANNELS
+from edge_ppg.channels import AMBIENT, OPTICAL_CHANNELS
 from edge_ppg.io.files.messages import some_of
 from edge_ppg.io.source import SampleSource
 from edge_ppg.wording import clock_time
@@ -16,6 +16,8 @@ def describe_source(source: SampleSource) -> Iterator[str]:
     """A line for each topic. The source is read to its end, for its length and its gaps."""
     facts = {"Companion": "none", "Ignored": "", **source.facts}
     facts["Start"] = f"{source.start_utc:%Y-%m-%d %H:%M:%S} UTC" if source.start_utc else "not known in UTC"
+    if AMBIENT in facts:
+        facts[AMBIENT] += f"; subtracted from the LEDs, unless --channel {AMBIENT}=none"
     last = ("Companion", "Ignored")
     first = ("File", "Format", *source.channels, "Clock", "Rate", "Start")
     topics = [*first, *(topic for topic in facts if topic not in (*first, *last)), *last]

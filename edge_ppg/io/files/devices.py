@@ -25,6 +25,7 @@ _BANGLE = {"ppgr": "ppg", "ppgo": OTHER, "ppgf": OTHER}  # raw, offset and filte
 DEVICES = (
     Device("", ("ambient",), _greens("channel") | _greens("ppg")),  # Polar's, and others like it
     Device("Polar Sensor Logger", ("sensortimestamp", "channel0"), _greens("channel")),
+    # Maxim's chips cancel ambient light themselves, so a slot that reports it is not subtracted.
     Device("Maxim evaluation kit", ("ledc1",), {"ledc1": "ir", "ledc2": "red"}),
     Device("EmotiBit", ("typetag",), {"pg": "green", "pr": "red", "pi": "ir"}),
     Device("", ("r", "g"), {"r": "red", "g": "green"}),  # cameras, and SparkFun's MAX3010x examples

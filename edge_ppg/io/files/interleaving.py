@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from edge_ppg.channels import AMBIENT
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks, quantile
 from edge_ppg.io.files.clock import ClockColumn, first_stamps
@@ -95,7 +96,7 @@ def find_key_column(
         ):
             continue
         named = named_channels(list(map(Column, names)), range(len(names))) if len(names) > 1 else {}
-        if named and len(signals) == 1:
+        if named.keys() - {AMBIENT} and len(signals) == 1:
             key.channels.update({channel: names[at] for channel, at in named.items()})
             return key
         if any(_take_turns(codes, layout.values[:, at], stamps) for at in signals if at != index):

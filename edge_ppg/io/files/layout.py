@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edge_ppg.channels import CHANNELS
+from edge_ppg.channels import SENSOR_CHANNELS
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import nan_if_unusable
 from edge_ppg.io.files.columns import COUNTER, Column, named_channels
@@ -155,7 +155,7 @@ def _labelled_layout(rows: Sequence[str], above: Sequence[str]) -> Layout | None
     first_rows = [[pairs.get(label, "") for label in labels] for pairs in found]
     every = list(map(Column, sorted({label for pairs in found for label in pairs})))
     if (
-        sum(Column(label).role in CHANNELS for label in labels)
+        sum(Column(label).role in SENSOR_CHANNELS for label in labels)
         < len(named_channels(every, range(len(every))))
         > 1
     ):

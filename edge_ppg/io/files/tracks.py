@@ -11,11 +11,11 @@ import numpy as np
 
 from edge_ppg.channels import (
     ACCELERATION_CHANNELS,
-    CHANNELS,
     DETAIL_RATE_HZ,
     MAX_RATE_HZ,
     MIN_RATE_HZ,
     OPTICAL_CHANNELS,
+    SENSOR_CHANNELS,
 )
 from edge_ppg.errors import InputError
 from edge_ppg.io.files.blocks import Blocks
@@ -93,7 +93,7 @@ def merge_tracks(tracks: Sequence[Track]) -> SampleSource:
     rate_hz = float(min(max(lead.rate_hz, MIN_RATE_HZ), MAX_RATE_HZ))
     tracks = [lead, *(track for track in tracks if track is not lead)]
     names = [name for track in tracks for name in track.channels]
-    channels = tuple(name for name in CHANNELS if name in names)
+    channels = tuple(name for name in SENSOR_CHANNELS if name in names)
     order = [names.index(name) for name in (*channels, *REFERENCES) if name in names]
     blocks = _on_grid([_Sampler(track) for track in tracks], rate_hz, order)
     if channels[-1] in ACCELERATION_CHANNELS:

@@ -15,7 +15,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
+from edge_ppg.channels import ACCELERATION_CHANNELS, AMBIENT, GREEN_CHANNELS
 from edge_ppg.simulation.virtual.wearer import Wearer
 
 _SIG = "0000{}-0000-1000-8000-00805f9b34fb".format
@@ -164,6 +164,7 @@ class VirtualPolar(VirtualDevice):
         2: bytes.fromhex("00 01 34 00 01 01 10 00 02 01 08 00 04 01 03"),
     }
     _COUNTS_PER_G = 4096
+    _DARK_COUNTS = (0, 0, 0, -640)
     name = "Polar Sense C0DE0002"
     address = "C0:DE:00:00:00:02"
     protocol = "Polar Verity Sense"
@@ -197,8 +198,8 @@ class VirtualPolar(VirtualDevice):
 
     def notifications(self, from_s: float) -> Iterator[Notification]:
         light = (
-            self._frame(1, times_s, np.pad(values, ((0, 0), (0, 1)), constant_values=-640), 3)
-            for times_s, values in self._chunks(from_s, 55, 52, GREEN_CHANNELS)
+            self._frame(1, times_s, values + self._DARK_COUNTS, 3)
+            for times_s, values in self._chunks(from_s, 55, 52, (*GREEN_CHANNELS, AMBIENT))
         )
         acceleration = (
             self._frame(2, times_s, values * self._COUNTS_PER_G // 1000, 2)

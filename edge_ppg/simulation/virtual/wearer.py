@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_ppg.simulation import Scenario, Simulation, simulate
 
-CHANNELS = ("green", "green2", "green3", "red", "ir", "acc_x", "acc_y", "acc_z")
+CHANNELS = ("green", "green2", "green3", "red", "ir", "ambient", "acc_x", "acc_y", "acc_z")
 AT_REST = Scenario(duration_s=600, heart_rate_bpm=[(0, 72), (30, 72), (300, 84), (600, 72)])
 _DIP_PCT = ((0, 98), (25, 98), (60, 84), (80, 84), (115, 98))
 DESATURATING = replace(

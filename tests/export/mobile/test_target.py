@@ -86,7 +86,7 @@ def test_readings_do_not_depend_on_xnnpack(band, golden, monkeypatch):
     assert min(agreement(golden["readings"], readings).values()) >= golden["least_share"]
 
 
-@pytest.mark.parametrize("rate_hz", [20, 100, 1999.5])
+@pytest.mark.parametrize("rate_hz", [10, 100, 1999.5])
 def test_any_rate_passes_the_gate(rate_hz, tmp_path):
     export(Bundle.load(), Sensor(rate_hz, ("ir",), without=("breathing", "forecast")), tmp_path)
     assert (
@@ -95,6 +95,18 @@ def test_any_rate_passes_the_gate(rate_hz, tmp_path):
         )
         >= 0.9
     )
+
+
+def test_a_phone_subtracts_ambient_light_and_keeps_to_the_range_of_the_curve(tmp_path):
+    sensor = Sensor(
+        25, ("ambient", "red", "ir", "acc_x", "acc_y", "acc_z"), "maxim", ("breathing", "forecast")
+    )
+    export(Bundle.load(), sensor, tmp_path)
+    samples = simulate(Scenario(70, 25, sensor.channels, spo2_pct=[(25, 96), (50, 64)])).samples
+    samples[:, :3] += 40_000 + 5000 * np.sin(np.arange(len(samples)) / 2)[:, None]
+    readings = list(Player(*read_checked(tmp_path)).readings(samples))
+    assert readings[22]["spo2_pct"] == pytest.approx(96, abs=1)
+    assert readings[-1]["withheld"]["spo2_pct"] == "below_calibration"
 
 
 def test_folded_constants_are_smaller_and_exact():

@@ -23,6 +23,13 @@ def test_the_smallest_profile_in_the_manual_decodes():
     assert band.unpack(frame.records).tolist() == [[1, 2], [3, 4]]
 
 
+@pytest.mark.parametrize("table", ["channels", "extras"])
+def test_ambient_light_is_a_channel_wherever_it_is_listed(table):
+    band = parse_profile(RING.replace(f"[{table}]", f'[{table}]\nambient = {{ at = 28, type = "u16" }}\n'))
+    assert "ambient" in band.channels
+    assert "ambient" not in band.extras
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -81,6 +81,20 @@ def test_a_recording_replays_to_the_same_readings(tmp_path):
     assert lines_of(stored_events(record(tmp_path / "a.sqlite", events))) == lines_of(events)
 
 
+class UnderALamp(Wearer):
+    def samples(self, times_s, channels):
+        is_lit = [not name.startswith("acc") for name in channels]
+        return super().samples(times_s, channels) + np.outer(9000 + 8000 * np.sin(12 * times_s), is_lit)
+
+
+def test_ambient_light_is_subtracted_when_a_recording_is_replayed(tmp_path):
+    def rates_bpm(name, person):
+        events = merged(simulated_events(VirtualPolar(person), [(1, 30)], BURSTY))
+        return column(lines_of(stored_events(record(tmp_path / name, events))), "heart_rate_bpm")[12:]
+
+    assert rates_bpm("lit.sqlite", UnderALamp()) == pytest.approx(rates_bpm("dark.sqlite", Wearer()), abs=0.3)
+
+
 def test_bands_are_independent_and_each_gives_its_seconds():
     we_be, ring = events_of(connected_s=[(1, 30)]), events_of(VirtualRing, [(6, 30)], index=1)
     lines = lines_of(merged(we_be, ring), [*BAND, Target("BCL")], limit_s=15)

@@ -10,7 +10,7 @@ AXES = " acc_x acc_y acc_z"
 # The phone's is that of its chest strap, and the second HeartPy file's is from its peak intervals.
 USER_FILES = {
     "empatica_e4/BVP.csv": (None, 64, 300, "ppg" + AXES, None),
-    "polar/Polar_Sense_PPG.txt": (None, 54.75, 73.8, "green green2 green3" + AXES, 50),
+    "polar/Polar_Sense_PPG.txt": (None, 54.75, 73.8, "green green2 green3 ambient" + AXES, 50),
     "emotibit_raw.csv": (None, 24.95, 44.9, "green ir red" + AXES, 75),
     "shimmer_consensys.csv": (None, 504, 2.9, "ppg", None),
     "opensignals_bvp.txt": (None, 1000, 20.4, "ppg", 65),
