@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.accuracy import peers, records, tables
+from benchmarks.accuracy import belief, peers, records, tables
 from benchmarks.accuracy.scoring import score_rates
 
 
@@ -16,6 +16,13 @@ def mean_score(group):
 
 def percent(cell):
     return float(cell.rstrip("%"))
+
+
+def test_each_output_of_beliefppg_stands_from_the_end_of_its_window():
+    record = records.Record("made up", 10, ("ppg",), np.zeros(235))
+    np.testing.assert_array_equal(
+        belief.each_second(np.array([60, 70]), record)[18:], [np.nan, 60, 60, 70, 70]
+    )
 
 
 def test_ieee_spc(data_dir):

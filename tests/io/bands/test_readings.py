@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge_ppg.io.bands.devices import Devices
+from edge_ppg.io.bands.readings import band_readings
 from edge_ppg.simulation import Scenario
 from edge_ppg.simulation.virtual.air import simulated_events
 from edge_ppg.simulation.virtual.devices import (
@@ -12,8 +14,11 @@ from edge_ppg.simulation.virtual.devices import (
     VirtualRing,
     VirtualWeBe,
 )
+from edge_ppg.simulation.virtual.profile_band import VirtualProfileBand
 from edge_ppg.simulation.virtual.wearer import Wearer
 from firmware_bridge.events import Role, Target
+from firmware_bridge.protocols.profile import parse_profile
+from tests.firmware_bridge.protocols.test_profile import RING
 from tests.firmware_bridge.streams import BURSTY, events_of, wearer, without_packets
 from tests.recordings.made_up import BAND, NEW_YEAR_US, clock, lines_of, merged, record, stored_events
 
@@ -79,6 +84,14 @@ def test_a_jump_of_the_wall_clock_changes_only_the_label():
 def test_a_recording_replays_to_the_same_readings(tmp_path):
     events = merged(events_of(connected_s=[(1, 30), (33, 60)], air=replace(BURSTY, loss=0.02)))
     assert lines_of(stored_events(record(tmp_path / "a.sqlite", events))) == lines_of(events)
+
+
+def test_a_band_at_ten_hertz_gives_heart_rate_and_no_hrv():
+    profile = parse_profile(RING.replace("rate_hz = 25", "rate_hz = 10"))
+    events = merged(simulated_events(VirtualProfileBand(wearer(), profile), [(1, 45)], BURSTY))
+    lines = [taken.to_dict() for taken in band_readings(Devices(BAND, profile), events)]
+    assert np.abs(errors_bpm(lines[20:])).max() < 3
+    assert lines[-1]["withheld"]["rmssd_ms"] == "slow_sensor"
 
 
 class UnderALamp(Wearer):
