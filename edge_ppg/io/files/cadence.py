@@ -10,6 +10,7 @@ from edge_ppg.io.files.blocks import quantile
 _LEAST_JITTER_S = 0.005
 _JITTER_SPAN_S = 3
 _COARSE_TICK_S = 0.5
+_SMALL_PACKET_S = 0.1  # smaller losses can be spread over their tick without moving the heart rate
 _TICKS_SUMMED = _LEAST_SKIPS = 8
 
 
@@ -25,6 +26,8 @@ class Cadence:
     """How much later one delivery may be stamped than another, where that is enough to matter."""
     least_loss: float = math.inf
     """On a coarse clock, the shortfall of rows in one tick that shows a loss."""
+    least_doubt: float = math.inf
+    """The shortfall that may be one, somewhere in its tick. Zero if any tick may hide a loss."""
 
     def scaled(self, unit: float) -> "Cadence":
         return Cadence(*(unit * value for value in astuple(self)))
@@ -69,7 +72,7 @@ def with_unevenness(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> Cade
     ):
         # One empty tick may be a late packet. More are a pause.
         counts = np.insert(np.where(ticks < 2.5, counts, -1), np.flatnonzero(ticks.round() == 2) + 1, 0)
-        return _on_coarse_clock(counts[counts >= 0], cadence)
+        return _on_coarse_clock(counts[counts >= 0], cadence, unit_s)
 
     apart = max(1, len(starts) // 5)
     overall = quantile(
@@ -101,22 +104,37 @@ def _spread(values: np.ndarray) -> float:
     return quantile(values, 0.9) - quantile(values, 0.1)
 
 
-def _on_coarse_clock(counts: np.ndarray, cadence: Cadence) -> Cadence:
+def _on_coarse_clock(counts: np.ndarray, cadence: Cadence, unit_s: float) -> Cadence:
     """From the number of rows in each tick."""
-    top = quantile(counts.astype(float), 0.9)
-    is_full = np.abs(counts - top) <= 1
+    tick, totals = cadence.batch, np.cumsum(counts)
     if np.ptp(counts) <= 2:
-        return replace(cadence, least_loss=2.5 * cadence.period)
-    # Rows that miss their tick come in the next, so sums of ticks vary little. Lost rows never come.
-    sums = np.convolve(counts, np.ones(min(_TICKS_SUMMED, len(counts))), "valid")
-    is_loss = sums.var() > 0.35 * _TICKS_SUMMED * counts.var()
+        return replace(cadence, least_loss=2.5 * cadence.period, least_doubt=2.5 * cadence.period)
+    # Late rows can overfill one tick, but hardly two in a row.
+    full = np.sort(np.minimum(counts[1:], counts[:-1]))[-2]
+    is_full = np.abs(counts - full) <= 1
+    is_prompt = quantile(counts.astype(float), 0.97) <= full + 1
     # Single samples that are lost here and there leave the rest evenly spread, so only packets make gaps.
-    packet_rows = counts.var() / max(np.abs(top - counts).mean(), 1e-9)
-    is_in_packets = packet_rows > max(1.6, 0.035 * top)
-    if is_loss and is_in_packets and is_full.mean() > 0.2 and quantile(counts.astype(float), 0.97) <= top + 1:
-        period = cadence.batch / counts[is_full].mean()
-        return Cadence(period, cadence.batch, least_loss=1.5 * period)
-    period = cadence.batch / counts.mean()
-    if is_loss:  # the stamps are then true, and averaging them as jitter would stretch time
-        return Cadence(period, cadence.batch)
-    return Cadence(period, cadence.batch, jitter=min(float(np.ptp(counts)) * period, cadence.batch) / 2)
+    packet_rows = counts.var() / max(np.abs(full - counts).mean(), 1e-9)
+    is_in_packets = packet_rows > max(1.6, 0.035 * full)
+
+    # Rows that miss their tick come in the next, so their total keeps to a line. Lost rows never come.
+    ticks = np.arange(len(counts))
+    slope = np.polyfit(ticks, totals, 1)[0]
+    off_line_rows, fewest = np.ptp(totals - slope * ticks), quantile(counts.astype(float), 0.15)
+    late_rows = max(counts.max() - slope, slope - fewest)
+    is_steady = is_prompt and fewest >= full - 1
+    if not is_steady and off_line_rows <= 1.3 * late_rows + 1:
+        period = tick / slope
+        return Cadence(period, tick, min(np.ptp(counts) * period, tick) / 2, least_doubt=1.5 * period)
+    is_shortfall_loss = is_steady or off_line_rows > 2.5 * late_rows
+    if is_in_packets and is_prompt and is_shortfall_loss and is_full.mean() > 0.3:
+        period = tick / counts[is_full].mean()
+        return Cadence(period, tick, least_loss=1.5 * period, least_doubt=1.5 * period)
+
+    # From here on, a late packet can hide a lost one.
+    if packet_rows * tick * unit_s / full < _SMALL_PACKET_S:
+        return Cadence(tick / counts.mean(), tick, least_doubt=0)
+    # The sensor is at least as fast as any stretch shows, less the rows that came late into it.
+    spare_rows = counts.max() - full if is_shortfall_loss else max(counts.max() - full, full - fewest)
+    period = tick / max(((totals[span:] - totals[:-span]).max() - spare_rows) / span for span in ticks[1:])
+    return Cadence(period, tick, least_loss=1.5 * period, least_doubt=0)

@@ -176,7 +176,7 @@ def _settled_unit(
 def _is_enough(stamps: np.ndarray, cadence: Cadence, unit_s: float) -> bool:
     """Whether the rows last long enough, both by their count, which leaves out pauses, and by the clock."""
     duration = min(len(stamps) * cadence.period, np.nansum(np.abs(np.diff(fill_forward(stamps, np.nan)))))
-    may_lose_rows = cadence.least_loss < 2 * cadence.period or (
+    may_lose_rows = cadence.least_doubt < 2 * cadence.period or (
         cadence.jitter and cadence.batch * unit_s > 0.9
     )
     uneven_s = _UNEVEN_MEASURE_S if may_lose_rows else _JITTERS_MEASURED * cadence.jitter * unit_s

@@ -25,6 +25,9 @@ _LONGEST_OVERLAP_S = 2.0
 # Jitter is averaged over this many times its size, so that it reaches neither a rate nor an interval.
 _JITTERS_SMOOTHED, _LONGEST_SMOOTHING_S = 200, 60
 _BLANK_AFTER_RESTART_S = 1.0
+_MARK_S, _MARK_EVERY_S = 0.035, 0.3  # a gap that the monitor bridges, but counts as damage
+_HIDES_A_BEAT_S = 0.15
+_ROUNDING_S = 1e-5  # keeps whole rows off a limit, where the cutting of blocks would tip them
 # 16- and 32-bit counters of milliseconds and microseconds, and the end of summer time.
 _CLOCK_WRAPS_S = np.array([2**16 / 1e3, 2**32 / 1e6, 2**32 / 1e3, 3600])
 
@@ -32,6 +35,8 @@ _CLOCK_WRAPS_S = np.array([2**16 / 1e3, 2**32 / 1e6, 2**32 / 1e3, 3600])
 def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
     """Replace the stamps in column 0, in seconds from the first stamp, with sample times from 0."""
     wide = round(max(_LONGEST_DELAY_S, 4.5 * cadence.batch, 6 * cadence.jitter) / cadence.period) + 3
+    if cadence.jitter and math.isfinite(cadence.least_doubt):
+        wide *= 3  # a coarse clock shows lateness only now and then
     if wide > _MOST_CONTEXT_ROWS:
         raise InputError("the time stamps are too erratic to follow; give --channel time=none --rate HZ")
     narrow = wide // 3 | 1
@@ -42,23 +47,53 @@ def place_rows(blocks: Blocks, cadence: Cadence) -> Blocks:
     )
     restarts = _Restarts(max(_LONGEST_OVERLAP_S, 2 * cadence.batch), cadence)
     slips = _Slips(cadence)
-    origin_s = None
+    origin_s, has_warned = None, False
     for window, part in with_context(
         _with_lag(blocks, cadence, wide), wide + narrow + max(narrow, smooth // 2) + 2
     ):
         counted_s = window[:, 0]
         lag_s = _without_spikes(window[:, -1], wide, narrow, cadence)
         steps_s = np.diff(lag_s, prepend=lag_s[0])
-        jumps_s = np.where((np.abs(steps_s) > least_jump_s) | (steps_s > cadence.least_loss), steps_s, 0)
+        is_jump = (np.abs(steps_s) > least_jump_s) | (steps_s > cadence.least_loss)
+        if math.isfinite(cadence.least_loss):
+            # A packet too many in a tick lowers the lag row by row. A faster rate goes on doing so.
+            falls_s = -narrow * _running_mean(np.minimum(steps_s, 0), narrow)
+            is_jump |= (steps_s < 0) & (falls_s > 2.5 * cadence.period) & (falls_s < 0.55 * cadence.batch)
+        jumps_s = np.where(is_jump, steps_s, 0)
         drift_s = np.cumsum(steps_s - jumps_s)
         rows = window[part, :-1].copy()
         rows[:, 0] = (counted_s + lag_s - drift_s + _running_mean(drift_s, smooth))[part]
         rows[:, 0] += slips.owed_s(jumps_s[part])
+        if math.isfinite(cadence.least_doubt):
+            is_doubtful = _doubtful_rows(counted_s, steps_s, cadence)[part]
+            rows[is_doubtful, 1:] = np.nan
+            if is_doubtful.any() and not has_warned:
+                has_warned = True
+                log.warning("rows seem to be lost, and the stamps are too coarse to say where; gaps follow")
         if origin_s is None:
             origin_s = rows[0, 0]
         rows[:, 0] -= origin_s
         restarts.join(rows, jumps_s[part])
         yield rows
+
+
+def _doubtful_rows(counted_s: np.ndarray, steps_s: np.ndarray, cadence: Cadence) -> np.ndarray:
+    """A coarse clock shows that a tick is short of rows, but not where.
+
+    A short gap in every possible beat keeps that tick out of HRV. If a beat may be missing, all of it goes.
+    """
+    rises_s = np.maximum(steps_s, 0)
+    # Whole ticks are missing at a known place.
+    shortfalls_s = np.abs(rises_s - cadence.batch * np.round(rises_s / cadence.batch)) + _ROUNDING_S
+
+    def follows(least_s: float, span_s: float) -> np.ndarray:
+        short_at_s = np.maximum.accumulate(np.where(shortfalls_s > least_s, counted_s, -np.inf))
+        return counted_s - short_at_s + _ROUNDING_S < span_s
+
+    ticks = 3 if cadence.jitter else 1  # among late packets, a shortfall starts to show early
+    is_doubtful = follows(cadence.least_doubt, ticks * cadence.batch + _MARK_EVERY_S)
+    is_mark = (counted_s + _ROUNDING_S) % _MARK_EVERY_S < max(_MARK_S, cadence.period)
+    return (is_doubtful & is_mark) | follows(_HIDES_A_BEAT_S, cadence.batch - _HIDES_A_BEAT_S)
 
 
 def _with_lag(blocks: Blocks, cadence: Cadence, span_rows: int) -> Blocks:

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_ppg import Monitor
 from edge_ppg.errors import InputError
+from edge_ppg.simulation import Scenario, simulate
 
 UNIX_S = 1_700_000_000
 
@@ -326,7 +328,9 @@ def test_packets_lost_under_whole_second_stamps_are_gaps(read_lines, share):
     times_s = times_s[np.random.default_rng(0).random(1000).repeat(10) > share]
     result = read_lines(table(np.floor(UNIX_S + times_s), times_s))
     assert worst_stretch(result) < 0.01
-    assert np.isnan(result.ppg).mean() == pytest.approx(1 - len(times_s) / 10_000, abs=0.01)
+    assert np.nanmax(np.abs(np.diff(result.ppg[50:-200]))) < 0.03  # no join is unmarked, but at the ends
+    short_ticks = np.mean(np.bincount(times_s.astype(int)) < 50)
+    assert np.isnan(result.ppg).mean() == pytest.approx(short_ticks, abs=0.02)
 
 
 @pytest.mark.parametrize("packet_rows", [2, 3, 10])
@@ -336,8 +340,28 @@ def test_heavy_loss_under_whole_second_stamps_stretches_no_minute(read_lines, pa
     result = read_lines(table(np.floor(UNIX_S + times_s), times_s))
     late_s = np.arange(len(result.ppg)) / result.rate_hz - result.ppg
     assert np.ptp(np.nanpercentile(late_s, [1, 99])) < 1.2  # where in its second a packet was lost is unknown
-    if packet_rows == 10:
-        assert np.isnan(result.ppg).mean() == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "packet_rows", "share", "has_hrv"),
+    [(25, 12, 0, True), (50.3, 10, 0, True), (25, 5, 0.01, True), (100, 4, 0.1, False), (25, 5, 0.25, False)],
+)
+def test_packets_under_whole_second_stamps_give_no_wrong_vital(
+    read_lines, rate_hz, packet_rows, share, has_hrv
+):
+    def vitals(samples, at_hz):
+        readings = Monitor(at_hz, ["green"], without=["breathing", "forecast"]).push(samples)[:115]
+        return np.array([[reading.heart_rate_bpm, reading.rmssd_ms] for reading in readings], float)
+
+    pulse = simulate(Scenario(120, rate_hz, ("green",), heart_rate_bpm=80), 1).samples[:, 0]
+    rows = np.arange(len(pulse))
+    is_kept = (np.random.default_rng(2).random(len(rows)) >= share)[rows // packet_rows]
+    stamps = np.floor(UNIX_S + 0.37 + batch_ends(rows / rate_hz, packet_rows))
+    result = read_lines(table(stamps[is_kept], pulse[is_kept]))
+    errors = np.abs(vitals(result.ppg, result.rate_hz) - vitals(pulse, rate_hz))
+    assert not (errors > 4).any()
+    assert np.isfinite(errors[:, 1]).any() == has_hrv
+    assert np.isfinite(errors[:, 0]).mean() > 0.7 or share > 0.2
 
 
 def test_a_clock_that_ticks_about_once_a_sample_is_not_taken_for_loss(read_lines):
