@@ -23,6 +23,7 @@ SETTLING_S = 40
 _LEAST_HZ = 0.95 * DETAIL_RATE_HZ  # a sensor's clock may run a little slow
 _EVERY = 3  # the wave has been low-passed
 _LENGTH = SAMPLING_CHECK_S * GRID_RATE_HZ // _EVERY
+_BLOCK = 7  # divides the length
 _PER_HZ = 2 * SAMPLING_CHECK_S  # bins. With fewer, a rate that falls between two shows only faintly
 _BINS = 12 * _PER_HZ
 _FAINTEST = 1e-3  # of the strongest bin: under it is rounding
@@ -67,7 +68,7 @@ def judge_sampling(
     )
     wave = upright[-_EVERY * _LENGTH - 1 :: _EVERY]
     steps = wave[1:] - wave[:-1]
-    spectrum = ((steps / (abs(steps).max() + TINY) * np.hanning(_LENGTH)) @ _fourier(design)).reshape(2, -1)
+    spectrum = _spectrum(design, steps / (abs(steps).max() + TINY) * np.hanning(_LENGTH))
     sizes = np.sqrt((spectrum * spectrum).sum(0))
     phases = spectrum / (sizes + _FAINTEST * sizes.max() + TINY)
     pairs = _product(phases.take(_BELOW, 1, mode="clip"), phases.take(_ABOVE, 1))
@@ -102,12 +103,18 @@ def judge_sampling(
     return {"slow_reason": first_reason((is_slow, Reason.SLOW_SENSOR))}
 
 
-def _fourier(design: Design) -> np.ndarray:
-    """To the real and then the imaginary parts of the spectrum as it was before the low-pass filter."""
-    turns = -2j * np.pi * np.arange(_BINS) / _PER_HZ / GRID_RATE_HZ
-    response = design.low_pass[0, :GRID_RATE_HZ] @ np.exp(np.arange(GRID_RATE_HZ)[:, None] * turns)
-    waves = np.exp(_EVERY * (np.arange(_LENGTH)[:, None] - (_LENGTH - 1) / 2) * turns) / response
-    return np.hstack([waves.real, waves.imag])
+def _spectrum(design: Design, values: Array) -> Array:
+    """Its real and imaginary parts, as it was before the low-pass filter.
+
+    A table of sines would be a fifth of a phone's file. In blocks, so few are needed that they are computed.
+    """
+    turns = -2 * np.pi * np.arange(_BINS) / _PER_HZ / GRID_RATE_HZ
+    places = np.r_[np.arange(0, _LENGTH, _BLOCK), np.arange(_BLOCK) - (_LENGTH - 1) / 2]
+    angles = (_EVERY * places + 0 * values[0])[:, None] * turns  # the zero keeps them from being stored
+    waves, blocks = np.stack([np.cos(angles), np.sin(angles)]), values.reshape(-1, _BLOCK).T
+    summed = np.stack([blocks @ part for part in waves[:, :-_BLOCK]])
+    undone = 1 / (design.low_pass[0, :GRID_RATE_HZ] @ np.exp(1j * np.arange(GRID_RATE_HZ)[:, None] * turns))
+    return _product(_product(summed, waves[:, -_BLOCK:]).sum(1), np.stack([undone.real, undone.imag]))
 
 
 def _product(first: Array, second: Array) -> Array:

@@ -20,6 +20,10 @@ def fold_constants(program: Program) -> None:
     """In place."""
     for node in program.nodes():
         node.inputs = [value and _folded(value) for value in node.inputs]
+        if node.op == "GATHER" and (values := node.inputs[0]) and (positions := node.inputs[1]):
+            is_large = positions.data is not None and positions.data.nbytes > 2 * _LEAST_SAVING_BYTES
+            if is_large and max(values.shape) <= np.iinfo(_POSITION).max:
+                node.inputs, node.version = [values, constant(positions.data, _POSITION)], _GATHER_VERSION
 
 
 def _folded(value: Value) -> Value:
