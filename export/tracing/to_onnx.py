@@ -120,6 +120,7 @@ class _Writer:
             "RESHAPE": lambda: add("Reshape", read(first), self._whole(output.shape)),
             "TRANSPOSE": lambda: add("Transpose", read(first), perm=inputs[1].data.tolist()),
             "CONCATENATION": lambda: add("Concat", *map(read, inputs), axis=options.axis),
+            "PAD": lambda: add("Pad", read(first), self._whole(inputs[1].data.reshape(-1, 2).T.ravel())),
             "GATHER": lambda: add("Gather", *map(read, inputs), axis=options.axis),
             "ARG_MAX": lambda: add("ArgMax", read(first), axis=-1, keepdims=0),
             "TOPK_V2": lambda: add("TopK", read(first), self._whole(first.shape[-1:]), outputs=2),
