@@ -13,6 +13,7 @@ from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.encoder_input import EMBEDDING_WIDTH, HORIZONS
 from edge_ppg.pipeline.grid import GRID_RATE_HZ, Grid
 from edge_ppg.pipeline.outputs.breath_features import CANDIDATES_PER_MIN
+from edge_ppg.pipeline.oximetry.candidates import RATIOS
 from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, RED_IR, SPO2_WINDOW_S
 from edge_ppg.pipeline.rate_belief import RATES_BPM
 from edge_ppg.pipeline.stages import STAGES, run_stage
@@ -29,6 +30,8 @@ _GIVEN = {
     "rebuilt": (1, SPO2_WINDOW_S, len(RED_IR) * PATCH_LENGTH),
     "correction": (1, 1),
     "log_error": (1, 1),
+    "ratio_logits": (1, len(RATIOS)),
+    "size_logit": (1, 1),
     "breath_logits": (1, len(CANDIDATES_PER_MIN)),
     "residuals": (1, 1, HORIZONS * len(DESCRIPTORS)),
     "embedding": (1, 1, EMBEDDING_WIDTH),

@@ -17,14 +17,14 @@ from benchmarks.results.table import Row, Table
 from edge_ppg.pipeline.beat_features import FRAMES_PER_S
 from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.pipeline.oximetry.window import RED_IR
-from edge_ppg.pipeline.wiring import BEATS, PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.wiring import BEATS, PREDICTOR, RATIO_JUDGE, RECONSTRUCTOR
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.quiet import quiet_stderr
 from edge_ppg.training.beats import network as beats
 from edge_ppg.training.breathing import network as breathing
 from edge_ppg.training.encoder import network as encoder
 from edge_ppg.training.heart_rate import network as heart_rate
-from edge_ppg.training.spo2.networks import build_predictor, build_reconstructor
+from edge_ppg.training.spo2.networks import build_judge, build_predictor, build_reconstructor
 from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_weights
 from export.quantize import quantize, with_listed_inputs
 
@@ -39,6 +39,7 @@ def precision_tables() -> Iterator[Table]:
         "breathing": breathing.build_network(batch_size=1),
         PREDICTOR: build_predictor(len(RED_IR), CONTEXT_WIDTH, batch_size=1),
         RECONSTRUCTOR: build_reconstructor(len(RED_IR), batch_size=1),
+        RATIO_JUDGE: build_judge(batch_size=1),
     }
     rows: dict[str, Row] = {}
     for name, network in networks.items():

@@ -24,7 +24,7 @@ _STEPS = {
     "Heart-rate spectra and network": ("rate_evidence", HEART_RATE, "rate_belief"),
     "Heart rate to show": ("pulse",),
     "HRV": ("hrv",),
-    "SpO2": ("spo2",),
+    "SpO2": ("colours", "spo2"),
     RECONSTRUCTION: ("mask_frame", RECONSTRUCTOR),
     "Beat shapes": ("shapes",),
     "Breathing": ("breath_features", "breathing"),

@@ -1,6 +1,7 @@
 """`edge-ppg train spo2`."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,14 @@ from edge_ppg.cli.calibrate import check_new_file
 from edge_ppg.cli.session_options import session_options
 from edge_ppg.cli.train_encoder import echo_table, say_how_to_export
 from edge_ppg.training.environment import prepare_tensorflow
-from edge_ppg.training.spo2.settings import CALIBRATION_NAME, FINE_TUNING_STEPS, Settings
+from edge_ppg.training.spo2.settings import (
+    CALIBRATION_NAME,
+    FINE_TUNING_STEPS,
+    MASKS,
+    PARTS,
+    PREDICTORS,
+    Settings,
+)
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -28,6 +36,23 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     type=click.IntRange(1),
     help=f"Batches, over all four stages.  [default: {Settings.steps}; {FINE_TUNING_STEPS} to fine-tune]",
 )
+@click.option(
+    "--predictor",
+    type=click.Choice(PREDICTORS),
+    default=Settings.predictor,
+    help="What the predictor reads. The paper's reads the waveform, and always starts afresh.",
+)
+@click.option(
+    "--mask",
+    type=click.Choice(MASKS),
+    default=Settings.mask,
+    help="What is reconstructed: spoiled seconds only, or always the worst 3 s, as in the paper.",
+)
+@click.option(
+    "--only",
+    type=click.Choice(PARTS),
+    help="Train the predictor with its reconstructor, or the judge, and keep the other as it is shipped.",
+)
 @click.option("--ablations", is_flag=True, help="Also train without each loss, and the predictor alone.")
 @click.option("--sweep", is_flag=True, help="Score masks of every length from 0 to 5 s.")
 @session_options(required=False)
@@ -38,6 +63,9 @@ def spo2(
     seed: int,
     pairs: int,
     steps: int | None,
+    predictor: str,
+    mask: str,
+    only: str | None,
     ablations: bool,
     sweep: bool,
     **session_values: Any,
@@ -46,11 +74,14 @@ def spo2(
 
     With RECORDINGs, as for 'edge-ppg calibrate', it fine-tunes the shipped weights and leaves out each person
     in turn. Otherwise it starts afresh on red/IR pairs with an imposed ratio, which are wholly simulated
-    unless --data is given. If it is stopped, the same command goes on from there.
+    unless --data is given, and then fits the judge that decides what is shown.
+    If it is stopped, the same command goes on from there.
     """
     paths = session_values["paths"]
     if sum(map(bool, (paths, data, openoximetry))) > 1:
         raise click.UsageError("give only one of RECORDING, --data and --openoximetry")
+    if only == "judge" and (paths or openoximetry or (predictor, mask) != (PREDICTORS[0], MASKS[0])):
+        raise click.UsageError("--only judge fits it to the shipped predictor and mask, on imposed ratios")
     calibration = out / CALIBRATION_NAME if paths or openoximetry else None
     if calibration and out.exists():
         check_new_file(calibration)
@@ -60,9 +91,9 @@ def spo2(
     from edge_ppg.training.spo2 import recipe
     from edge_ppg.training.spo2.openoximetry import read_openoximetry
 
-    settings = Settings(
-        seed, pairs, steps or (FINE_TUNING_STEPS if paths else Settings.steps), ablations, sweep
-    )
+    settings = Settings(seed, pairs, Settings.steps, ablations, sweep, predictor, mask, only)
+    is_fine_tuned = paths and settings.has_shipped_predictor
+    settings = replace(settings, steps=steps or (FINE_TUNING_STEPS if is_fine_tuned else Settings.steps))
     if paths:
         rows = recipe.fine_tune(
             out, settings, [p.recording for p in pair_with_reference(Sessions(**session_values))]
@@ -73,8 +104,9 @@ def spo2(
         rows = recipe.train_semi_synthetic(out, settings, data)
 
     origin = "Measured" if calibration else "Semi-synthetic" if data else "Simulated"
-    click.echo(f"{origin} data not trained on; float networks; errors in points, with nothing withheld\n")
-    echo_table(rows)
+    if rows:
+        click.echo(f"{origin} data not trained on; float networks; errors in points, with nothing withheld\n")
+        echo_table(rows)
     if calibration:
         click.echo(f"\nThese weights go with: --calibration {shlex.quote(str(calibration))}")
     click.echo()

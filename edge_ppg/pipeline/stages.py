@@ -16,6 +16,7 @@ from edge_ppg.pipeline import (
 from edge_ppg.pipeline.arrays import Array, Memory
 from edge_ppg.pipeline.design import Design
 from edge_ppg.pipeline.outputs import biomarkers, breath_features, breathing, forecast, hrv, spo2
+from edge_ppg.pipeline.oximetry import judgement
 
 Stage = Callable[..., dict[str, Array]]
 
@@ -28,8 +29,13 @@ _DEFINITIONS: list[Stage] = [
     pulse.judge_pulse,
     hrv.variability,
     spo2.frame_colours,
+    spo2.mask_worst,
     spo2.mask_frame,
     spo2.describe_frame,
+    spo2.slice_frame,
+    judgement.heed_predictor,
+    judgement.weigh_candidates,
+    judgement.choose_ratio,
     spo2.oximetry,
     beat_history.follow_beats,
     breathing.time_breathing,

@@ -5,12 +5,14 @@ until it is written again, so a skipped step leaves its last results, and a step
 gave the second before. An output `next_NAME` is the step's own state, and comes back as its input `NAME`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 STATE, STATE_PREFIX = "state", "next_"
 BEATS, HEART_RATE, ENCODER, BREATHING = "beats", "heart_rate", "encoder", "breathing"
-PREDICTOR, RECONSTRUCTOR = "spo2_predictor", "spo2_reconstructor"
+PREDICTOR, RECONSTRUCTOR, RATIO_JUDGE = "spo2_predictor", "spo2_reconstructor", "spo2_judge"
+WAVEFORM, WORST_MASK = "waveform", "worst"
+"""The paper's SpO2 predictor and its mask, which a bundle may have in place of the default ones."""
 
 
 class Step(NamedTuple):
@@ -41,7 +43,8 @@ NEEDS = {
     "front_end": (),
     "pulse": ("front_end",),
     "hrv": ("pulse",),
-    "spo2": ("pulse",),
+    "colours": ("pulse",),
+    "spo2": ("colours",),
     "shapes": ("pulse",),
     "breath_features": ("shapes",),
     "breathing": ("breath_features",),
@@ -59,6 +62,7 @@ HEAVY_STAGES = (
     "rate_evidence",
     "mask_frame",
     "describe_frame",
+    "weigh_candidates",
     "breath_features",
     "fit_history",
 )
@@ -75,12 +79,16 @@ _STEPS = (
     Step("rate_belief", "pulse", _SPECTRUM),
     Step("judge_pulse", "pulse"),
     Step("variability", "hrv", resets="is_off"),
-    Step("frame_colours", "spo2"),
+    Step("frame_colours", "colours"),
     Step("mask_frame", "spo2", "spo2_rebuilds"),
     Step(RECONSTRUCTOR, "spo2", "spo2_rebuilds", wires={"tokens": "masked_tokens", "patches": "rebuilt"}),
     Step("describe_frame", "spo2", "spo2_asks"),
     Step(PREDICTOR, "spo2", "spo2_asks"),
-    Step("oximetry", "spo2", resets="is_off"),
+    Step("heed_predictor", "spo2", "spo2_asks", "spo2_restarts"),
+    Step("weigh_candidates", "spo2", "spo2_judges", "spo2_restarts"),
+    Step(RATIO_JUDGE, "spo2", "spo2_judges"),
+    Step("choose_ratio", "spo2", "spo2_judges"),
+    Step("oximetry", "spo2", resets="spo2_restarts"),
     Step("follow_beats", "shapes", resets="restarts"),
     Step("time_breathing", "breath_features", resets="restarts"),
     Step("breath_features", "breath_features", _BREATH, "restarts"),
@@ -99,9 +107,14 @@ _STEPS = (
 )
 
 
-def all_steps(heads: Iterable[Head] = ()) -> list[Step]:
+def all_steps(heads: Iterable[Head] = (), spo2_method: Collection[str] = ()) -> list[Step]:
     """A head's score is in the tensor that has its model's name."""
-    steps = list(_STEPS)
+    steps = []
+    for step in _STEPS:
+        if step.model == "mask_frame" and WORST_MASK in spo2_method:
+            steps.append(Step("mask_worst", "spo2", wires={"remasked": "framed"}))
+        is_replaced = step.model == "describe_frame" and WAVEFORM in spo2_method
+        steps.append(step._replace(model="slice_frame") if is_replaced else step)
     for _, model, encoder, guard in heads:
         pooled, logit = "pooled" if encoder == ENCODER else f"{model}_pooled", f"{model}_logit"
         if encoder != ENCODER:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_ppg.errors import BundleError, InputError
-from edge_ppg.pipeline.wiring import BEATS, Head, Step, all_steps
+from edge_ppg.pipeline.wiring import BEATS, PREDICTOR, RATIO_JUDGE, Head, Step, all_steps
 from edge_ppg.runtime.edge_tpu import COMPILED_FILE
 from edge_ppg.runtime.edge_tpu_probe import require_edge_tpu
 from edge_ppg.runtime.int8_model import Int8Model
@@ -88,11 +88,16 @@ class Bundle:
         ties = {key: entry[HEAD_KEY] for key, entry in self.descriptions.items() if HEAD_KEY in entry}
         return [Head(tie["name"], key, tie["encoder"], tie.get("guard")) for key, tie in ties.items()]
 
+    @property
+    def spo2_method(self) -> list[str]:
+        """The names of its SpO2 predictor and mask. A bundle that gives none has the default ones."""
+        return self.descriptions.get(PREDICTOR, {}).get("training", {}).get("method", [])
+
     def with_networks(self, flatbuffers: Mapping[str, bytes], descriptions: Mapping[str, Any]) -> "Bundle":
         """With these added, or in the place of their namesakes, and wired in."""
         flatbuffers, descriptions = {**self.flatbuffers, **flatbuffers}, {**self.descriptions, **descriptions}
         joined = replace(self, flatbuffers=flatbuffers, descriptions=descriptions)
-        return replace(joined, steps=all_steps(joined.heads))
+        return replace(joined, steps=all_steps(joined.heads, joined.spo2_method))
 
     def files(self) -> dict[str, bytes]:
         """The models, by file name."""
@@ -131,7 +136,7 @@ class Bundle:
             raise unloadable(name, error) from error
 
     def _with_shipped_processing(self, folder: Path) -> "Bundle":
-        """Format 2 holds only networks. They take the same inputs from today's stages and beat network."""
+        """Format 2 holds only networks. They take the same inputs from today's stages and added networks."""
         shipped = Bundle.load()
         for name, sections in self.filters.items():
             pairs = zip(sum(sections, []), sum(shipped.filters[name], []), strict=False)  # noqa: RUF017
@@ -140,7 +145,10 @@ class Bundle:
         whole = replace(
             self, filters=shipped.filters, stages=shipped.stages, layouts=shipped.layouts, judge=shipped.judge
         )
-        return whole.with_networks({BEATS: shipped.flatbuffers[BEATS]}, {BEATS: shipped.descriptions[BEATS]})
+        added = BEATS, RATIO_JUDGE
+        return whole.with_networks(
+            *({name: each[name] for name in added} for each in (shipped.flatbuffers, shipped.descriptions))
+        )
 
 
 def unloadable(name: str, error: Exception) -> BundleError:

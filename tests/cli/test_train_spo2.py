@@ -1,6 +1,7 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -8,9 +9,13 @@ pytest.importorskip("tensorflow")
 
 from edge_ppg import Monitor
 from edge_ppg.cli.train import train
+from edge_ppg.pipeline.oximetry.patches import WAVE_STEPS
+from edge_ppg.pipeline.wiring import PREDICTOR, RATIO_JUDGE
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.spo2 import recipe
+from edge_ppg.training.spo2.stages import Trainer
+from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_recipe
 from export.gates import require_int8
 from export.spo2 import with_spo2
 from tests.cli.test_calibrate import write_samples
@@ -41,7 +46,7 @@ def test_every_stage_is_reported_without_any_data(tmp_path):
         "--out",
         str(tmp_path / "bundle"),
     ]
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 6
 
 
 def test_fine_tuning_leads_to_readings_on_the_references_scale(tmp_path):
@@ -69,3 +74,23 @@ def test_openoximetry_is_trained_on_directly(tmp_path):
     result = train_spo2("--openoximetry", tmp_path / "repository", "--out", tmp_path / "run")
     assert subject_mae(result, "stage 4") < 1.5
     assert "every fifth person" in (tmp_path / "run/calibration.json").read_text()
+
+
+def test_the_judge_alone_is_fitted_to_the_shipped_predictor(tmp_path):
+    assert train_spo2("--only", "judge", "--out", tmp_path).exit_code == 0
+    assert load_recipe(tmp_path, PREDICTOR) == load_recipe(DEFAULT_WEIGHTS, PREDICTOR)
+    assert load_recipe(tmp_path, RATIO_JUDGE)["training"]["settings"]["steps"] == 40
+    assert train_spo2("--only", "judge", "--predictor", "waveform").exit_code == 2
+
+
+def test_the_papers_predictor_and_mask_run_from_a_bundle(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe, "Trainer", Trainer)
+    options = "--predictor", "waveform", "--mask", "worst", "--only", "predictor"
+    assert subject_mae(train_spo2(*options, "--out", tmp_path), "stage 4") < 2
+    with_spo2(Bundle.load(), tmp_path).save(tmp_path)
+    band = simulate(Scenario(15, spo2_pct=88))
+    monitor = Monitor(band.rate_hz, band.channels, tmp_path, "maxim")
+    monitor.push(band.samples[:1000])
+    assert np.ptp(monitor.pulse_detail().rebuilt_s) == pytest.approx(3)
+    assert monitor.host["tokens"].shape[-2] == WAVE_STEPS
+    assert monitor.push(band.samples[1000:])[-1].spo2_pct == pytest.approx(88, abs=1.5)

@@ -35,6 +35,19 @@ class Frame(NamedTuple):
     """Each second's power before it was turned down, in the frame's units and per colour."""
 
 
+class Framed(NamedTuple):
+    """What the networks need beside the frame."""
+
+    mask: Array
+    rate_step: Array
+    context: Array
+    quality: Array
+    height: Array
+    """As `pulse_height` gives it."""
+    unasked_s: Array
+    """Since they last ran."""
+
+
 def frame_window(samples: Array) -> Frame:
     """`samples` is AC over DC, of shape (colours, WINDOW_LENGTH)."""
     colours, power = len(samples), _power(samples)

@@ -1,7 +1,5 @@
 """Which seconds of a window are handed to the reconstructor."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from edge_ppg.pipeline.arrays import Array, pick
@@ -22,11 +20,10 @@ def as_mask(seconds: range) -> np.ndarray:
     return mask
 
 
-def worst_seconds(quality: Sequence[float], length_s: int = PAPER_MASK_S) -> range:
-    """The paper's rule: the stretch of a fixed length with the lowest mean quality."""
-    scores = list(quality)
-    start = min(range(SPO2_WINDOW_S - length_s + 1), key=lambda first: sum(scores[first : first + length_s]))
-    return range(start, start + length_s)
+def worst_seconds(quality: Array, length_s: int = PAPER_MASK_S) -> Array:
+    """The paper's rule: a mask of the stretch of a fixed length with the lowest mean quality."""
+    stretches = np.array([as_mask(range(at, at + length_s)) for at in range(SPO2_WINDOW_S - length_s + 1)])
+    return pick(stretches, (quality @ -stretches.T).argmax(-1))
 
 
 _STRETCHES = np.array(

@@ -1,4 +1,4 @@
-"""One token per second for each network.
+"""The tokens of the predictors and the reconstructor.
 
 Training differentiates through these functions, so they take the array library as `xp`, and any leading axes.
 """
@@ -12,6 +12,8 @@ from edge_ppg.pipeline.arrays import Array, pick
 from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S, WINDOW_LENGTH
 
 RATE_STEP_BPM = 2
+WAVE_STEPS = 50
+"""Of the paper's predictor. Int8 holds no more: `python -m benchmarks.accuracy spo2-int8`."""
 _STEPS = np.arange(15, 112)
 _HARMONICS = 3
 _ENVELOPES = 3  # let each harmonic wander by about 0.1 Hz
@@ -56,13 +58,21 @@ def _sinusoids(step: Array) -> Array:
 
 @cache
 def _orthonormalisers() -> np.ndarray:
-    """One small matrix for each rate. A table of the bases themselves would be eleven times the size."""
-    return np.linalg.inv([np.linalg.qr(_sinusoids(step), "r") for step in _STEPS])
+    """One small matrix for each rate. A table of the bases themselves would be eleven times the size.
+
+    The ridge is for 200 bpm, where a harmonic's cosine is zero at every sample.
+    Rounding lets a phone's file pack them.
+    """
+    products = np.array([_sinusoids(step).T @ _sinusoids(step) for step in _STEPS])
+    lower = np.linalg.cholesky(products + 0.01 * np.eye(len(_STEADY)))
+    return np.linalg.inv(lower).swapaxes(1, 2).round(3) + 0.0  # a zero has no sign
 
 
-def predictor_width(colours: int, context_width: int) -> int:
-    """The number of values in one of the predictor's tokens."""
-    return 3 * _VIEWS * (3 * colours - 2) + context_width
+def predictor_shape(colours: int, context_width: int, wave_steps: int | None = None) -> tuple[int, int]:
+    """Of the predictor's tokens: `wave_tokens` if it has `wave_steps`, or else `predictor_tokens`."""
+    if wave_steps:
+        return wave_steps, colours * WINDOW_LENGTH // wave_steps + context_width
+    return SPO2_WINDOW_S, 3 * _VIEWS * (3 * colours - 2) + context_width
 
 
 def predictor_tokens(waves: Array, basis: Array, context: Array, xp: Any = np) -> Array:
@@ -85,6 +95,13 @@ def predictor_tokens(waves: Array, basis: Array, context: Array, xp: Any = np) -
     features = xp.concatenate([xp.log(7 * power) / 3, 1.5 * xp.tanh(slope / 2.5), correlation], -2)
     features = xp.reshape(features, (*waves.shape[:-2], -1, SPO2_WINDOW_S))
     return xp.swapaxes(xp.concatenate([features, context[..., None] * _EVERY_SECOND], -2), -1, -2)
+
+
+def wave_tokens(waves: Array, context: Array, steps: int, xp: Any = np) -> Array:
+    """For the paper's predictor: the samples themselves, a few of each colour in a token."""
+    pieces = xp.reshape(xp.clip(waves / 2, -2, 2), (*waves.shape[:-1], steps, -1))
+    samples = xp.reshape(xp.swapaxes(pieces, -3, -2), (*waves.shape[:-2], steps, -1))
+    return xp.concatenate([samples, context[..., None, :] * np.ones((steps, 1), np.float32)], -1)
 
 
 def _pooled(values: Array, xp: Any) -> Array:

@@ -16,7 +16,7 @@ from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.calibration.reference import ReferenceTable
 from edge_ppg.errors import InputError
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.training.spo2.inference import ADAPTIVE, Networks
+from edge_ppg.training.spo2.inference import Networks, mask_s_of, wave_steps_of
 from edge_ppg.training.spo2.settings import Settings
 from edge_ppg.training.spo2.stages import Plan, Trainer
 from edge_ppg.training.spo2.study import Row, Study
@@ -49,10 +49,16 @@ def read_camera(data: Path) -> Iterator[Labelled]:
 
 
 def score_camera(data: Path, bundle: Bundle, convert: Convert, steps: int = _STEPS) -> list[Row]:
-    """Leave out each person in turn. `convert` makes a trained pair of networks int8."""
+    """Leave out each person in turn. `convert` makes a trained pair of networks int8.
+
+    The predictor and the mask are of the bundle's kinds.
+    """
     windows = WindowCutter(bundle, COLOURS)(read_camera(data))
     keras.utils.set_random_seed(0)
-    trainer = Trainer(len(COLOURS), _with_levels(windows, windows).context.shape[1])
+    trainer = Trainer(
+        len(COLOURS), _with_levels(windows, windows).context.shape[1], wave_steps_of(bundle.spo2_method)
+    )
+    mask_s = mask_s_of(bundle.spo2_method)
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(trainer, Path(scratch), Settings())
         for person in np.unique(windows.person):
@@ -70,11 +76,11 @@ def score_camera(data: Path, bundle: Bundle, convert: Convert, steps: int = _STE
             study.fold(
                 training,
                 {_TITLE: tested},
-                Plan(steps, 0, curve=_AS_IT_IS, learning_rate=_LEARNING_RATE),
+                Plan(steps, 0, curve=_AS_IT_IS, learning_rate=_LEARNING_RATE, mask_s=mask_s),
                 _AS_IT_IS,
             )
             in_int8 = convert(trainer.predictor, trainer.reconstructor, training)
-            study.score("int8", in_int8, {_TITLE: tested}, ADAPTIVE, _AS_IT_IS)
+            study.score("int8", in_int8, {_TITLE: tested}, mask_s, _AS_IT_IS)
             study.score("int8, predictor alone", in_int8, {_TITLE: tested}, 0, _AS_IT_IS)
     return study.rows()
 

@@ -1,12 +1,15 @@
-"""The paper's two networks, over one token per second, in forms that convert to pure int8."""
+"""The paper's two networks and the judge, in forms that convert to pure int8."""
 
 from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import layers, ops
 
-from edge_ppg.pipeline.oximetry.patches import predictor_width, reconstructor_width
+from edge_ppg.pipeline.oximetry.candidates import RATIOS
+from edge_ppg.pipeline.oximetry.judgement import CANDIDATE_WIDTH, FACTS_WIDTH
+from edge_ppg.pipeline.oximetry.patches import predictor_shape, reconstructor_width
 from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S
 
 _EMBEDDING_WIDTH = 48
@@ -15,15 +18,18 @@ _HEAD_WIDTH = 64
 _TRANSFORMER_WIDTH = 24
 _TRANSFORMER_LAYERS = 4
 _HEADS = 2
+_JUDGE_WIDTH = 32
 
 
-def build_predictor(colours: int, context_width: int, batch_size: int | None = None) -> keras.Model:
+def build_predictor(
+    colours: int, context_width: int, wave_steps: int | None = None, batch_size: int | None = None
+) -> keras.Model:
     """A Bi-LSTM with attention. It gives a correction to the simple estimate, and its log expected error."""
-    tokens = keras.Input((SPO2_WINDOW_S, predictor_width(colours, context_width)), batch_size, name="tokens")
+    tokens = keras.Input(predictor_shape(colours, context_width, wave_steps), batch_size, name="tokens")
     embedded = layers.Dense(_EMBEDDING_WIDTH, "relu")(tokens)
     states = layers.Concatenate()([BidirectionalLstm(_LSTM_WIDTH)(embedded), embedded])
     attention = layers.Softmax()(layers.Flatten()(layers.Dense(1)(layers.Dense(_LSTM_WIDTH, "tanh")(states))))
-    summary = layers.Flatten()(ops.matmul(layers.Reshape((1, SPO2_WINDOW_S))(attention), states))
+    summary = layers.Flatten()(ops.matmul(layers.Reshape((1, -1))(attention), states))
     hidden = layers.Dense(_HEAD_WIDTH, "relu")(layers.Dense(_HEAD_WIDTH, "relu")(summary))
     outputs = {name: layers.Dense(1)(hidden) for name in ("correction", "log_error")}
     return keras.Model({"tokens": tokens}, outputs)
@@ -42,6 +48,32 @@ def build_reconstructor(colours: int, batch_size: int | None = None) -> keras.Mo
     return keras.Model({"tokens": tokens}, {"patches": patches})
 
 
+def build_judge(batch_size: int | None = None) -> keras.Model:
+    """Scores each candidate ratio from its own evidence, its neighbours' and the strongest of all.
+
+    It also says whether the wave's size is the pulse's own.
+    """
+    candidates = keras.Input((len(RATIOS), CANDIDATE_WIDTH), batch_size, name="candidates")
+    facts = keras.Input((FACTS_WIDTH,), batch_size, name="facts")
+
+    def dense(values: Any, activation: str | None = None) -> Any:
+        return layers.Dense(_JUDGE_WIDTH, activation)(values)
+
+    def overall(hidden: Any) -> Any:
+        return dense(layers.Concatenate()([ops.max(hidden, 1), facts]), "relu")
+
+    hidden = ops.relu(dense(candidates) + layers.Reshape((1, -1))(dense(facts)))
+    for reach in 1, 2:
+        padded = layers.ZeroPadding1D(reach)(hidden)
+        around = layers.Concatenate()([padded[:, : len(RATIOS)], hidden, padded[:, -len(RATIOS) :]])
+        hidden = hidden + ops.relu(dense(around) + layers.Reshape((1, -1))(dense(overall(hidden))))
+    outputs = {
+        "ratio_logits": layers.Flatten()(layers.Dense(1, name="score")(dense(hidden, "relu"))),
+        "size_logit": layers.Dense(1)(overall(hidden)),
+    }
+    return keras.Model([candidates, facts], outputs)
+
+
 def _self_attention(hidden: keras.KerasTensor) -> keras.KerasTensor:
     head_width = _TRANSFORMER_WIDTH // _HEADS
 
@@ -57,7 +89,7 @@ def _self_attention(hidden: keras.KerasTensor) -> keras.KerasTensor:
 
 
 class BidirectionalLstm(layers.Layer):
-    """Unrolled by hand, because Keras's own becomes a WHILE op or keeps a float one.
+    """Unrolled by hand for export, because Keras's own becomes a WHILE op or keeps a float one.
 
     Both directions step together as one cell, with no weights between them, which halves the ops.
     """
@@ -76,27 +108,36 @@ class BidirectionalLstm(layers.Layer):
         self.bias = self.add_weight((8 * self._width,), "zeros")
 
     def call(self, sequence: Any) -> Any:
-        width, both = self._width, 2 * self._width
-        opposed = ops.concatenate([sequence, _reversed(sequence)], -1)
+        steps, width, both = sequence.shape[1], self._width, 2 * self._width
+        is_looped = (
+            steps > SPO2_WINDOW_S and sequence.shape[0] != 1
+        )  # so long a graph takes minutes to compile
+        reverse = (lambda values: values[:, ::-1]) if is_looped else _reversed
+        opposed = ops.concatenate([sequence, reverse(sequence)], -1)
         driven = ops.matmul(opposed, self.kernel * self._kernel_mask) + self.bias
-        driven = ops.reshape(driven, (-1, SPO2_WINDOW_S * 4 * both))
         recurrent = self.recurrent * self._recurrent_mask
-        states: list[Any] = []
-        cell: Any = None
-        for step in range(SPO2_WINDOW_S):
-            total = driven[:, step * 4 * both : (step + 1) * 4 * both]
-            if states:
-                total += ops.matmul(states[-1], recurrent)
+
+        def advance(last: tuple[Any, Any] | None, total: Any) -> tuple[Any, Any]:
+            total = total + ops.matmul(last[0], recurrent) if last else total
             gates = ops.sigmoid(total[:, : 3 * both])
             entering = gates[:, :both] * ops.tanh(total[:, 3 * both :])
-            cell = gates[:, both : 2 * both] * cell + entering if states else entering
-            states.append(gates[:, 2 * both :] * ops.tanh(cell))
-        stacked = ops.reshape(ops.concatenate(states, -1), (-1, SPO2_WINDOW_S, both))
-        return ops.concatenate([stacked[..., :width], _reversed(stacked[..., width:])], -1)
+            cell = gates[:, both : 2 * both] * last[1] + entering if last else entering
+            return gates[:, 2 * both :] * ops.tanh(cell), cell
+
+        if is_looped:
+            zeros = ops.zeros_like(driven[:, 0, :both])
+            stacked = ops.swapaxes(tf.scan(advance, ops.swapaxes(driven, 0, 1), (zeros, zeros))[0], 0, 1)
+        else:
+            driven, last, states = ops.reshape(driven, (-1, steps * 4 * both)), None, []
+            for step in range(steps):
+                last = advance(last, driven[:, step * 4 * both : (step + 1) * 4 * both])
+                states.append(last[0])
+            stacked = ops.reshape(ops.concatenate(states, -1), (-1, steps, both))
+        return ops.concatenate([stacked[..., :width], reverse(stacked[..., width:])], -1)
 
 
 def _reversed(sequence: Any) -> Any:
-    return ops.concatenate([sequence[:, step : step + 1] for step in reversed(range(SPO2_WINDOW_S))], 1)
+    return ops.concatenate([sequence[:, step : step + 1] for step in reversed(range(sequence.shape[1]))], 1)
 
 
 class Positions(layers.Layer):

@@ -15,23 +15,38 @@ from edge_ppg.calibration.stored import Calibration
 from edge_ppg.errors import InputError
 from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.pipeline.oximetry.window import RED_IR
-from edge_ppg.pipeline.wiring import PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.wiring import PREDICTOR, RATIO_JUDGE, RECONSTRUCTOR
 from edge_ppg.private_files import create_private
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.run import TrainingRun
-from edge_ppg.training.spo2.inference import ADAPTIVE
-from edge_ppg.training.spo2.material import real_material, simulated_material
-from edge_ppg.training.spo2.pairs import SCORED_PAIRS, Condition, held_out_pairs, training_pairs
+from edge_ppg.training.spo2.inference import mask_s_of, wave_steps_of
+from edge_ppg.training.spo2.judge import Examples, calibrate, fit_judge, judged_seconds
+from edge_ppg.training.spo2.material import (
+    Material,
+    People,
+    exercise_material,
+    real_material,
+    simulated_material,
+)
+from edge_ppg.training.spo2.pairs import (
+    SCORED_PAIRS,
+    Condition,
+    held_out_pairs,
+    judging_pairs,
+    scored_material,
+    training_pairs,
+)
 from edge_ppg.training.spo2.settings import CALIBRATION_NAME, Settings
 from edge_ppg.training.spo2.stages import Plan, Trainer
 from edge_ppg.training.spo2.study import FINAL, Row, Study
 from edge_ppg.training.spo2.windows import WindowCutter, Windows, design_band
-from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_weights, save_weights
+from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_recipe, load_weights, save_weights
 
 _PAIRS_PER_SIMULATED_WAVE = 24
 _WINDOWS_PER_PAIR = 15
 _FINE_TUNING_RATE = 5e-4
 _TESTED_EVERY = 5
+_LEAST_CALIBRATING_PAIRS = 10
 _MEASURED = "held-out people"
 
 
@@ -41,28 +56,45 @@ def train_semi_synthetic(folder: Path, settings: Settings, data: Path | None) ->
     job = _Job(folder, settings, origin)
     waves = 1 + settings.pairs // _PAIRS_PER_SIMULATED_WAVE
     material = simulated_material(settings.seed, waves)
-    if data is None:
-        unseen = simulated_material(settings.seed + 1, waves)
-    else:
-        material = real_material(data, held_out=False).at_more_speeds().joined(material)
-        unseen = real_material(data, held_out=True)
-    indices = tqdm(range(settings.pairs), "making pairs", unit="pair")
-    training = job.cut(training_pairs(material, settings.seed, indices))
-    count = min(SCORED_PAIRS, 1 + settings.pairs // 10)
-    held_out = {str(condition): job.cut(held_out_pairs(unseen, condition, count)) for condition in Condition}
-
+    if data is not None:
+        material = _recorded(data, People.TRAINED_ON).at_more_speeds().joined(material)
     study = job.study()
-    study.add_simple_methods(held_out, MAXIM)
-    study.fold(training, held_out, Plan(settings.steps, settings.seed))
+    if settings.only == "judge":
+        job.load(DEFAULT_WEIGHTS)
+    else:
+        indices = tqdm(range(settings.pairs), "making pairs", unit="pair")
+        training = job.cut(pair.recording for pair in training_pairs(material, settings.seed, indices))
+        if data is None:
+            unseen = dict.fromkeys(Condition, simulated_material(settings.seed + 1, waves))
+        else:
+            unseen = {condition: scored_material(data, condition) for condition in Condition}
+        count = min(SCORED_PAIRS, 1 + settings.pairs // 10)
+        held_out = {str(each): job.cut(held_out_pairs(unseen[each], each, count)) for each in Condition}
+        study.add_simple_methods(held_out, MAXIM)
+        study.fold(training, held_out, job.plan)
+    if settings.only != "predictor":
+        calibrating = simulated_material(settings.seed + 2, 1 + waves // 4)
+        if data is not None:
+            # Few of those people were recorded walking, so simulated strides stand beside them.
+            calibrating = _recorded(data, People.CALIBRATING).joined(Material([], calibrating.artefacts[-2:]))
+        job.add_judge(material, calibrating)
     return job.finish(study)
 
 
+def _recorded(data: Path, use: People) -> Material:
+    return real_material(data, use).joined(exercise_material(data, use))
+
+
 def fine_tune(folder: Path, settings: Settings, recordings: Iterable[Labelled]) -> list[Row]:
-    """From the shipped weights, leaving out each person in turn."""
-    job = _Job(folder, settings, "the shipped weights, fine-tuned on recordings")
-    job.load(DEFAULT_WEIGHTS)
-    recordings = list(recordings)
-    plan = Plan(settings.steps, settings.seed, learning_rate=_FINE_TUNING_RATE)
+    """Leaves out each person in turn. It starts from the shipped weights, if they fit the predictor."""
+    origin = (
+        "the shipped weights, fine-tuned on recordings" if settings.has_shipped_predictor else "recordings"
+    )
+    job, recordings = _Job(folder, settings, origin), list(recordings)
+    plan = job.plan
+    if settings.has_shipped_predictor:
+        job.load(DEFAULT_WEIGHTS)
+        plan = plan._replace(learning_rate=_FINE_TUNING_RATE)
     return _train_on_measured(
         job,
         job.cut(recordings),
@@ -76,9 +108,8 @@ def fine_tune(folder: Path, settings: Settings, recordings: Iterable[Labelled]) 
 def train_on_repository(folder: Path, settings: Settings, recordings: Iterable[Labelled]) -> list[Row]:
     """From scratch, on a data set with many people, of whom every fifth is held out."""
     job = _Job(folder, settings, "OpenOximetry")
-    plan = Plan(settings.steps, settings.seed)
     return _train_on_measured(
-        job, job.cut(recordings), plan, lambda p: p[None, ::_TESTED_EVERY], "every fifth person"
+        job, job.cut(recordings), job.plan, lambda p: p[None, ::_TESTED_EVERY], "every fifth person"
     )
 
 
@@ -98,7 +129,7 @@ def _train_on_measured(
     # Recordings seldom hold heavy motion, and without it the predictor would unlearn its doubt.
     count = min(job.settings.pairs, 1 + len(windows.waves) // _WINDOWS_PER_PAIR)
     material = simulated_material(plan.seed, 1 + count // _PAIRS_PER_SIMULATED_WAVE)
-    simulated = job.cut(training_pairs(material, plan.seed, range(count)))
+    simulated = job.cut(pair.recording for pair in training_pairs(material, plan.seed, range(count)))
 
     study, start = job.study(), job.trainer.weights
     for tested in folds(people):
@@ -111,7 +142,7 @@ def _train_on_measured(
         study.add_simple_methods(held_out, fitted.curve)
         if job.is_pretrained:
             job.trainer.weights = start
-            study.score("before fine-tuning", job.trainer.networks, held_out, ADAPTIVE, fitted.curve)
+            study.score("before fine-tuning", job.trainer.networks, held_out, plan.mask_s, fitted.curve)
         study.fold(_on_maxim_scale(training, fitted).joined(simulated), held_out, plan, fitted.curve)
     study.fold(_on_maxim_scale(windows, calibration).joined(simulated), {}, plan)
 
@@ -143,7 +174,9 @@ class _Job:
         self._run = TrainingRun(folder, "spo2", self._recipe, settings.seed)
         self.is_pretrained = False
         self.cut = WindowCutter(Bundle.load())
-        self.trainer = Trainer(len(RED_IR), CONTEXT_WIDTH)
+        self.trainer = Trainer(len(RED_IR), CONTEXT_WIDTH, wave_steps_of(settings.method))
+        self.plan = Plan(settings.steps, settings.seed, mask_s=mask_s_of(settings.method))
+        self._found: dict[str, float] = {}
         self.networks = {PREDICTOR: self.trainer.predictor, RECONSTRUCTOR: self.trainer.reconstructor}
 
     def load(self, folder: Path) -> None:
@@ -151,15 +184,33 @@ class _Job:
             load_weights(folder, name, network)
         self.is_pretrained = True
 
+    def add_judge(self, material: Material, calibrating: Material) -> None:
+        """For the predictor as it now is. It needs imposed ratios, so other recipes keep the shipped one."""
+        pairs, seed = self.settings.pairs, self.settings.seed
+
+        def examples(source: Material, indices: range) -> Examples:
+            made = judging_pairs(source, seed, tqdm(indices, "judging pairs", unit="pair"))
+            return judged_seconds(made, self.cut.bundle, self.trainer.networks, self.plan.mask_s)
+
+        known = examples(material, range(pairs, 2 * pairs))
+        unknown = examples(calibrating, range(2 * pairs, 2 * pairs + _LEAST_CALIBRATING_PAIRS + pairs // 10))
+        judge = self.networks[RATIO_JUDGE] = fit_judge(self._run.scratch, known, self.settings.steps, seed)
+        self._found["temperature"] = round(calibrate(judge, unknown), 3)
+
     def study(self) -> Study:
         return Study(self.trainer, self._run.scratch, self.settings)
 
     def finish(self, study: Study) -> list[Row]:
-        training = {
+        training: dict[str, Any] = {
             "settings": self._recipe,
-            "loss_weights": [round(w, 4) for w in self.trainer.loss_weights],
+            "method": self.settings.method,
+            **self._found,
         }
+        if self.settings.only != "judge":
+            training["loss_weights"] = [round(w, 4) for w in self.trainer.loss_weights]
         for name, network in self.networks.items():
-            save_weights(self.folder, name, network, training, design_band())
+            is_kept = self.settings.only == "judge" and name != RATIO_JUDGE
+            recipe = load_recipe(DEFAULT_WEIGHTS, name)["training"] if is_kept else training
+            save_weights(self.folder, name, network, recipe, design_band())
         self._run.finish()
         return study.rows()

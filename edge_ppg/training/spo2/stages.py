@@ -19,7 +19,7 @@ from edge_ppg.pipeline.oximetry.patches import merge
 from edge_ppg.pipeline.oximetry.window import SPO2_WINDOW_S
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.spo2 import losses
-from edge_ppg.training.spo2.inference import Batch, Networks, masks, predict, rebuild
+from edge_ppg.training.spo2.inference import ADAPTIVE, Batch, Networks, masks, predict, rebuild
 from edge_ppg.training.spo2.networks import build_predictor, build_reconstructor
 from edge_ppg.training.spo2.windows import Windows
 
@@ -51,17 +51,20 @@ class Plan(NamedTuple):
     curve: Curve = MAXIM
     """The scale that the references are on."""
     learning_rate: float = 4e-3
+    mask_s: int | None = ADAPTIVE
+    """What the monitor will mask."""
 
 
 class Trainer:
     """Holds both networks. Its steps are compiled once, and serve any number of runs."""
 
-    def __init__(self, colours: int, context_width: int) -> None:
-        self.predictor = build_predictor(colours, context_width)
+    def __init__(self, colours: int, context_width: int, wave_steps: int | None = None) -> None:
+        self.predictor = build_predictor(colours, context_width, wave_steps)
         self.reconstructor = build_reconstructor(colours)
         self._in_graph = Networks(
             lambda tokens: self.predictor({"tokens": tokens}),
             lambda tokens: self.reconstructor({"tokens": tokens}),
+            wave_steps or SPO2_WINDOW_S,
         )
         self.networks = Networks.in_float(self.predictor, self.reconstructor)
         self._optimizers = {network: _optimizer(network) for network in (self.predictor, self.reconstructor)}
@@ -147,7 +150,7 @@ class Trainer:
             mask = None
             if is_masked:
                 # Most windows get the mask that the monitor would choose, as they will in use.
-                mask, count = drawn.spoiled, round(_PAPER_MASK_SHARE * _BATCH_SIZE)
+                mask, count = masks(drawn, plan.mask_s), round(_PAPER_MASK_SHARE * _BATCH_SIZE)
                 mask[:count] = masks(drawn.rows(slice(count)), PAPER_MASK_S)
             return float(self._predictor_step(Batch.of(drawn), mask, np.array(plan.curve, "f"), rate))
 

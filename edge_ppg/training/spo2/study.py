@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_ppg.calibration.curve import MAXIM, Curve
 from edge_ppg.pipeline.oximetry.masks import LONGEST_MASK_S, PAPER_MASK_S
-from edge_ppg.training.spo2.inference import ADAPTIVE, Networks, estimate_pct
+from edge_ppg.training.spo2.inference import Networks, estimate_pct
 from edge_ppg.training.spo2.scores import Errors
 from edge_ppg.training.spo2.settings import Settings
 from edge_ppg.training.spo2.stages import Objective, Plan, Trainer
@@ -35,7 +35,7 @@ class Study:
         """Train from the first weights, leaving the full model in the trainer. `curve` is `held_out`'s."""
         trainer = self._trainer
 
-        def score(method: str, length_s: int | None = ADAPTIVE) -> None:
+        def score(method: str, length_s: int | None = plan.mask_s) -> None:
             self.score(method, trainer.networks, held_out, length_s, curve)
 
         is_ablated = self._settings.ablations and bool(held_out)
@@ -46,7 +46,7 @@ class Study:
             name = objective.name.lower().replace("_", " ")
             for stage in trainer.stages(self._restart(), training, plan._replace(objective=objective)):
                 if objective is Objective.FULL:
-                    score(f"stage {stage}", 0 if stage == 1 else ADAPTIVE)
+                    score(f"stage {stage}", 0 if stage == 1 else plan.mask_s)
             if objective is not Objective.FULL:
                 score(name)
             swept = range(LONGEST_MASK_S + 1) if self._settings.sweep else [PAPER_MASK_S]

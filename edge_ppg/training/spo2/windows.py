@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +63,18 @@ class Windows(NamedTuple):
 _TYPES = Windows(*[np.float32] * len(Windows._fields))._replace(rate_step=np.int32, person=np.int32)
 
 
+class Hosts:
+    """Keeps one for each sensor, because making it takes longer than running a pair."""
+
+    def __init__(self, bundle: Bundle, part: str) -> None:
+        self._host = lru_cache(16)(lambda rate_hz, channels: Host(bundle, rate_hz, channels, [part]))
+
+    def fresh(self, recording: Labelled) -> Host:
+        host = self._host(recording.rate_hz, tuple(recording.channels))
+        host.reset()
+        return host
+
+
 @dataclass
 class WindowCutter:
     """`bundle` supplies the stages and networks that find the pulse."""
@@ -71,7 +84,7 @@ class WindowCutter:
     sections: Mapping[str, list[list[float]]] = field(default_factory=design_band)
 
     def __post_init__(self) -> None:
-        self._band = Design(self.sections).spo2_band
+        self._band, self._hosts = Design(self.sections).spo2_band, Hosts(self.bundle, "pulse")
 
     def __call__(self, recordings: Iterable[Labelled]) -> Windows:
         """Every window with a reference. People are numbered as they appear; a nameless one is new."""
@@ -86,7 +99,7 @@ class WindowCutter:
         return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _cut(self, recording: Labelled, person: int) -> Iterator[Windows]:
-        host = Host(self.bundle, recording.rate_hz, recording.channels, ["pulse"])
+        host = self._hosts.fresh(recording)
         memory, band, means_pct = Memory(), self._band, recording.window_means()
         for time_s, _ in zip(host.push(recording.samples), recording.spo2_pct, strict=False):
             rate, steps = host["estimate"], host["colour_steps"]

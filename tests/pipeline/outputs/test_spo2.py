@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 
 from edge_ppg import Monitor, Reason
 from edge_ppg.calibration.curve import MAXIM
+from edge_ppg.io.demo import open_demo
+from edge_ppg.io.stream import stream_readings
 from edge_ppg.pipeline.outputs import spo2
-from edge_ppg.pipeline.wiring import BREATHING, ENCODER, PREDICTOR, RECONSTRUCTOR
+from edge_ppg.pipeline.oximetry import judgement
+from edge_ppg.pipeline.wiring import BREATHING, ENCODER, PREDICTOR, RATIO_JUDGE, RECONSTRUCTOR
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 from tests.pipeline.hosts import in_numpy, runs_s, save_without
 
@@ -56,7 +59,7 @@ def test_a_resting_pulse_is_read_however_low(spo2_pct, perfusion_pct, rate_hz, b
 
 def test_a_fall_is_followed_within_ten_seconds():
     shown = values(read(replace(REST, spo2_pct=[(20, 97), (20.01, 85)])))
-    assert np.isnan(shown[9:]).sum() <= 1  # the window that is half one value and half the other
+    assert np.isfinite(shown[9:24]).all()  # after that, a window holds both values
     assert shown[19] == pytest.approx(97, abs=1)
     assert shown[29:] == pytest.approx(85, abs=1)
 
@@ -80,7 +83,7 @@ def test_other_channels_give_a_reason_and_load_no_model():
 
 
 def test_a_bundle_without_the_models_still_gives_a_heart_rate(tmp_path):
-    save_without(tmp_path, PREDICTOR, RECONSTRUCTOR, ENCODER, BREATHING)
+    save_without(tmp_path, PREDICTOR, RECONSTRUCTOR, RATIO_JUDGE, ENCODER, BREATHING)
     readings = read(bundle=tmp_path)
     assert reasons(readings) == {Reason.NO_MODEL}
     assert readings[-1].heart_rate_bpm == pytest.approx(70, abs=5)
@@ -96,11 +99,13 @@ def test_the_reconstructor_runs_only_while_a_burst_is_in_the_window():
     assert 9 <= runs <= 15
 
 
-def test_sparing_the_predictor_at_rest_hardly_changes_a_reading(monkeypatch):
+def test_sparing_the_networks_at_rest_hardly_changes_a_reading(monkeypatch):
     samples = simulate(replace(REST, spo2_pct=[(25, 97), (40, 90)], wander_to_pulse=0.5)).samples
     spared, runs = read_counting(PREDICTOR, samples)
     assert runs < 0.7 * len(spared[9:])
+    assert read_counting(RATIO_JUDGE, samples)[1] < runs
     monkeypatch.setattr(spo2, "_STANDS_S", 0)
+    monkeypatch.setattr(judgement, "_STANDS_S", 0)
     always = in_numpy(Monitor(REST.rate_hz, REST.channels, calibration="maxim")).push(samples)
     assert values(spared[9:]) == pytest.approx(values(always[9:]), abs=0.5)
 
@@ -149,16 +154,18 @@ def test_a_change_of_led_drive_is_ridden_over():
 
 
 @pytest.mark.parametrize("movement", [Gait(0, 60, artefact_to_pulse=8), Gestures(0, 60, 0.5, 10, 1)])
-def test_overwhelming_motion_is_withheld_rather_than_read_wrong(movement):
-    runs = [read(replace(REST, duration_s=60, movements=[movement]), seed=seed)[9:] for seed in range(5)]
-    assert np.mean([np.abs(values(run) - 97) > 5 for run in runs]) < 0.1
+@pytest.mark.parametrize("channels", [REST.channels, ("red", "ir")])
+def test_heavy_motion_from_a_cold_start_is_withheld_rather_than_read_wrong(movement, channels):
+    scenario = replace(REST, duration_s=60, channels=channels, movements=[movement])
+    runs = [read(scenario, seed=seed)[9:] for seed in range(5)]
+    assert np.mean([np.abs(values(run) - 97) > 5 for run in runs]) < 0.005
     assert Reason.MOTION in reasons(runs[0])
 
 
-def test_a_stride_far_larger_than_the_resting_pulse_is_never_read():
+def test_a_stride_far_larger_than_the_resting_pulse_is_never_measured():
     for seed in range(5):
         run = read(replace(REST, duration_s=60, movements=[Gait(20, 60, artefact_to_pulse=10)]), seed=seed)
-        assert np.isnan(values(run[31:58])).all()
+        assert not np.any(abs(values(run) - 97) > 5)
 
 
 @settings(max_examples=15)
@@ -193,17 +200,16 @@ def test_memory_does_not_grow():
     assert sizes[-1] - sizes[2] < 100_000
 
 
-def test_movement_is_not_reported_as_perfusion():
-    band = simulate(Scenario(60, movements=[Gait(25, 60, artefact_to_pulse=1.5)]))
-    readings = Monitor(band.rate_hz, band.channels).push(band.samples)
-    assert all(reading.perfusion_pct is None or reading.perfusion_pct < 1.4 for reading in readings)
+@pytest.mark.parametrize("channels", [REST.channels, ("green", "red", "ir"), ("red", "ir")])
+@pytest.mark.parametrize("movement", [Gait(25, 60, artefact_to_pulse=1.5), Gestures(25, 60, 0.3, 2, 1)])
+def test_movement_is_not_reported_as_perfusion(movement, channels):
+    readings = read(Scenario(60, channels=channels, movements=[movement]))
+    assert np.nanmax(values(readings, "perfusion_pct")) < 1.4
     assert readings[20].perfusion_pct == pytest.approx(1, rel=0.2)
-    assert any(
-        reading.spo2_ratio and reading.withheld.get("perfusion_pct") == Reason.MOTION for reading in readings
-    )
+    assert Reason.MOTION in reasons(readings, "perfusion_pct")
 
 
-def test_turning_over_seldom_shows_a_false_desaturation():
+def test_turning_over_in_the_night_never_shows_a_false_desaturation():
     errors = []
     for seed in range(20, 60):
         rng = np.random.default_rng(seed)
@@ -214,4 +220,42 @@ def test_turning_over_seldom_shows_a_false_desaturation():
         readings = read(scenario, seed=seed, without=["breathing", "forecast"])
         errors += list(np.abs(values(readings[25 : round(35 + duration_s)]) - 96))
     assert np.isfinite(errors).mean() > 0.4
-    assert np.mean(np.greater(errors, 5)) < 0.004
+    assert not np.any(np.greater(errors, 5))
+
+
+def test_the_demo_keeps_its_value_as_running_starts():
+    source = open_demo(paced=False)
+    monitor = Monitor(source.rate_hz, source.channels, calibration="maxim")
+    shown = values(list(stream_readings(source, monitor, 170)))
+    assert np.isfinite(shown[9:35]).all()
+    assert np.nanmax(abs(shown - 97)) < 2.5
+
+
+@pytest.mark.parametrize("movements", [[], [Gestures(15, 30, 0.2, 3)], [Gait(15, 40)]])
+def test_swapped_colours_are_never_read_as_a_low_value(movements):
+    samples = simulate(replace(REST, duration_s=55, spo2_pct=93, movements=movements)).samples
+    samples[:, [RED, IR]] = samples[:, [IR, RED]]
+    readings = read(samples=samples)
+    assert np.isnan([values(readings, field) for field in FIELDS]).all()
+    assert reasons(readings[-3:]) == {Reason.IMPLAUSIBLE_RATIO}
+
+
+@pytest.mark.parametrize("from_s", [0, 20])
+def test_both_colours_at_full_scale_are_clipped(from_s):
+    scenario = replace(REST, channels=("red", "ir"))
+    samples = simulate(scenario).samples
+    samples[100 * from_s :] = 262143
+    readings = read(scenario, samples)[from_s + 2 :]
+    assert all(reasons(readings, field) == {Reason.CLIPPED} for field in FIELDS)
+
+
+@pytest.mark.parametrize("channels", [REST.channels, ("red", "ir")])
+def test_a_lamp_that_takes_over_at_the_same_level_is_never_measured(channels):
+    scenario = replace(REST, duration_s=70, channels=channels)
+    samples, colours = simulate(scenario).samples, [channels.index(name) for name in channels[:3]]
+    flicker = 0.004 * np.cos(2 * np.pi * 1.3 * np.arange(5000) / 100)[:, None]
+    noise = np.random.default_rng(0).normal(0, 5e-5, (5000, len(colours)))
+    samples[2000:, colours] = samples[1999, colours] * (1 + flicker + noise)
+    shown = values(read(scenario, samples))
+    assert np.nanmax(abs(shown - 97)) < 5
+    assert np.isnan(shown[32:]).all()

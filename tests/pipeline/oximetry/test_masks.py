@@ -12,8 +12,9 @@ def masked(quality, loudness, spread):
 
 
 def test_the_paper_masks_the_three_seconds_with_the_lowest_mean():
-    assert worst_seconds([0.9, 0.1, 0.9, 0.9, 0.9, 0.5, 0.5, 0.5, 0.9, 0.9]) == range(5, 8)
-    assert not worst_seconds(GOOD, 0)
+    quality = np.array([0.9, 0.1, 0.9, 0.9, 0.9, 0.5, 0.5, 0.5, 0.9, 0.9])
+    assert np.flatnonzero(worst_seconds(quality)).tolist() == [5, 6, 7]
+    assert not worst_seconds(quality, 0).any()
 
 
 def test_a_clean_window_is_not_masked_even_with_an_odd_beat():

@@ -39,7 +39,17 @@ def test_training_and_the_device_make_the_same_tokens():
     context = np.arange(5, dtype=np.float32)
     batch = [ops.convert_to_tensor(np.array([one, one])) for one in (NOISE, BASIS, context, MASK)]
     in_graph = np.array(patches.predictor_tokens(*batch[:3], ops))[1]
-    assert in_graph.shape == (10, patches.predictor_width(2, 5))
+    assert in_graph.shape == patches.predictor_shape(2, 5)
     assert in_graph == pytest.approx(patches.predictor_tokens(NOISE, BASIS, context), abs=1e-4)
+    in_graph = np.array(patches.wave_tokens(batch[0], batch[2], 50, ops))[1]
+    assert in_graph.shape == patches.predictor_shape(2, 5, 50)
+    assert in_graph[1, :8] == pytest.approx(NOISE[:, 4:8].reshape(-1) / 2)
+    assert in_graph == pytest.approx(patches.wave_tokens(NOISE, context, 50))
     in_graph = np.array(patches.reconstructor_tokens(*batch[:2], batch[3], ops)[0])[1]
     assert in_graph == pytest.approx(patches.reconstructor_tokens(NOISE, BASIS, MASK)[0], abs=1e-4)
+
+
+def test_no_rate_has_a_basis_that_enlarges_a_wave():
+    for bpm in range(30, 223, 2):
+        basis = patches.pulse_basis(np.float32(patches.rate_step(bpm)))
+        assert np.linalg.norm(basis, 2) == pytest.approx(1, abs=0.05), bpm

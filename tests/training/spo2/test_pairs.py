@@ -3,7 +3,7 @@ import pytest
 
 from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.training.spo2.material import real_material, simulated_material
+from edge_ppg.training.spo2.material import People, exercise_material, real_material, simulated_material
 from edge_ppg.training.spo2.pairs import Condition, held_out_pairs
 from edge_ppg.training.spo2.windows import WindowCutter
 
@@ -16,10 +16,12 @@ def test_the_imposed_ratio_comes_back_unless_there_is_motion():
     assert clean.is_high_quality.mean() > steady.is_high_quality.mean()
 
 
-def test_no_real_wave_is_both_trained_on_and_held_out(data_dir):
-    training, held_out = (
+def test_no_real_wave_has_two_uses(data_dir):
+    training, calibrating, scored = (
         {wave.tobytes() for source in material.pulses + material.artefacts for wave in source}
-        for material in (real_material(data_dir, held_out=side) for side in (False, True))
+        for material in (
+            real_material(data_dir, use).joined(exercise_material(data_dir, use)) for use in People
+        )
     )
-    assert len(training) > len(held_out) > 100
-    assert not training & held_out
+    assert len(training) > len(scored) > len(calibrating) > 100
+    assert len(training | calibrating | scored) == len(training) + len(calibrating) + len(scored)

@@ -20,7 +20,8 @@ from tests.training.spo2.compiled import untrained
 
 @pytest.fixture(scope="module")
 def windows():
-    return WindowCutter(Bundle.load())(training_pairs(simulated_material(0, 8), 0, range(40)))
+    pairs = training_pairs(simulated_material(0, 8), 0, range(40))
+    return WindowCutter(Bundle.load())(pair.recording for pair in pairs)
 
 
 @pytest.fixture
@@ -28,8 +29,9 @@ def trainer():
     return untrained()
 
 
-def test_the_unrolled_lstm_is_the_one_in_keras():
-    sequence = np.random.default_rng(0).standard_normal((3, 10, 5)).astype(np.float32)
+@pytest.mark.parametrize("steps", [10, 25], ids=["unrolled", "looped"])
+def test_the_lstm_is_the_one_in_keras(steps):
+    sequence = np.random.default_rng(0).standard_normal((3, steps, 5)).astype(np.float32)
     ours, theirs = (
         BidirectionalLstm(4),
         keras.layers.Bidirectional(keras.layers.LSTM(4, return_sequences=True)),
