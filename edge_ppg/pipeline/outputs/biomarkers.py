@@ -55,7 +55,7 @@ class Segment(NamedTuple):
 
 
 def fill_segment(
-    memory: Memory, history: History, shapes: Shapes, signal: Signal, polarity: Polarity
+    memory: Memory, history: History, shapes: Shapes, signal: Signal, polarity: Polarity, slow_reason: Array
 ) -> dict[str, Array]:
     kept = memory.part(
         "segment", seconds=(), flaw=(), samples=SEGMENT_S * GRID_RATE_HZ, spans_s=(2, SEGMENT_S * SLOTS)
@@ -64,6 +64,7 @@ def fill_segment(
     continues = (kept.seconds < SEGMENT_S) & ~is_turning
     kept.seconds = kept.seconds * continues + 1
     kept.flaw = first_reason(
+        slow_reason,
         (signal.last_second_g > MOVING_G, Reason.MOTION),  # steps can be as alike as beats
         *((signal.damaged_s[kind, -1] > 0, reason) for kind, reason in _SPOILING.items()),
         kept.flaw * continues,
@@ -115,7 +116,7 @@ def pool_embeddings(memory: Memory, embedding: Array, segment_continues: Array) 
 
 
 def score_biomarker(
-    memory: Memory, logit: Array, segment: Segment, segment_ends: Array, pulse: Pulse
+    memory: Memory, logit: Array, segment: Segment, segment_ends: Array, pulse: Pulse, slow_reason: Array
 ) -> dict[str, Array]:
     """One head's mean logit over recent good segments, as its verdict took it over a person's."""
     kept = memory.part("score", rows=(2, _SCORE_WINDOW_S // SEGMENT_S), flaw=())
@@ -128,7 +129,7 @@ def score_biomarker(
     score = sigmoid(weighted_mean(logits, left_s > np.maximum(left_s[-1] - _SCORE_WINDOW_S, 0)))
     lack = np.maximum(kept.flaw, code(Reason.WARMING_UP))
     reason = first_reason(
-        (is_without_signal(pulse.reason), pulse.reason), (left_s[-1] < _SCORE_WINDOW_S, lack)
+        slow_reason, (is_without_signal(pulse.reason), pulse.reason), (left_s[-1] < _SCORE_WINDOW_S, lack)
     )
     return {"score": shown(score, reason)}
 

@@ -63,6 +63,18 @@ def test_walking_is_motion_even_if_the_wave_is_regular():
     assert set(verdicts(**columns).values()) == {Reason.MOTION}
 
 
+def test_a_slow_sensor_gives_neither_a_segment_nor_a_score():
+    green = upright(("green",), rate_hz=12, duration_s=22)["green"]
+    ends = [
+        host["segment"].flaw
+        for host in each_second("segments", 12, green=green)
+        if host["segment_ends"].item()
+    ]
+    assert [REASONS[int(flaw)] for flaw in ends] == [Reason.SLOW_SENSOR] * 2
+    readings = Monitor(12, ["green"], BUNDLE).push(green)
+    assert {reading.withheld["biomarkers"] for reading in readings} == {Reason.SLOW_SENSOR}
+
+
 def test_no_segment_holds_a_gap():
     samples = upright(("green",), duration_s=60)["green"]
     samples[25 * 14 : 25 * 14 + 12] = samples[25 * 33 : 25 * 38] = np.nan
