@@ -14,11 +14,11 @@ from edge_ppg.training.biomarker.embedding import PATCHES_SUFFIX, read_segments
 from edge_ppg.training.biomarker.examples import Examples
 from edge_ppg.training.biomarker.head import LinearHead
 from edge_ppg.training.biomarker.joint import PARAMETER_COUNT, Batch, Joint
-from edge_ppg.training.encoder.network import BAND_S, build_network, from_rest
+from edge_ppg.training.encoder.network import REACH_S, from_rest, load_network
 from edge_ppg.training.optimizer import warm_cosine_adamw
-from edge_ppg.training.weights import load_weights, save_weights
+from edge_ppg.training.weights import save_weights
 
-_REACH_S = SEGMENT_S + 3 * (BAND_S - 1)  # all that a segment's embedding can depend on, through three bands
+_REACH_S = SEGMENT_S - 1 + REACH_S  # all that a segment's embedding can depend on
 _BATCH_SIZE = 32
 _ENCODER_LEARNING_RATE = 1e-4
 _HEAD_LEARNING_RATE = 3e-3
@@ -34,8 +34,7 @@ class Tuner:
         self._length_s = min(
             _REACH_S, max(int(read_segments(each.segments)["age_s"].max()) for each in embedded)
         )
-        self._network = build_network(self._length_s)
-        self._saved = load_weights(weights_folder, "encoder", self._network)
+        self._network, self._saved = load_network(weights_folder, self._length_s)
         self._variables = self._network.trainable_variables
         self._parameters = keras.Variable(np.zeros(PARAMETER_COUNT), dtype="float32")
         self._optimizer = warm_cosine_adamw(self._variables, steps, _ENCODER_LEARNING_RATE, 0.0)
