@@ -9,7 +9,7 @@ import click
 from edge_ppg.cli.exits import one_line_errors
 from edge_ppg.cli.start import use_one_blas_thread
 
-TABLES = ("grid", "joint", "shuffle", "real", "guard", "scale")
+TABLES = ("grid", "joint", "shuffle", "real", "guard", "wear", "scale")
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from edge_ppg.runtime.bundle import DEFAULT_BUNDLE
 from edge_ppg.training.biomarker.cache import Embedded, Workers, embed_cohort
 from edge_ppg.training.biomarker.cohort import Cohort, read_cohort
 from edge_ppg.training.biomarker.settings import TUNING_STEPS, SimulatedSize
 from edge_ppg.training.biomarker.simulated import write_simulated_cohort
-from edge_ppg.training.biomarker.warm_up import warm_up_directions, warm_up_shifts
 from edge_ppg.training.environment import prepare_tensorflow
 from edge_ppg.training.weights import DEFAULT_WEIGHTS
 
@@ -36,15 +32,6 @@ class Bench:
     hours: int
     jobs: int
     steps: int = TUNING_STEPS
-
-    @cached_property
-    def warm_up_shifts(self) -> np.ndarray:
-        return warm_up_shifts(DEFAULT_BUNDLE)
-
-    @cached_property
-    def ignored(self) -> np.ndarray:
-        """What every head is blind to."""
-        return warm_up_directions(self.warm_up_shifts)
 
     def simulated(self, seed: int) -> tuple[Cohort, list[Embedded]]:
         """What `edge-ppg cohort simulate` gives for this seed and number of people."""

@@ -43,7 +43,7 @@ def _measure(bench: Bench) -> Results:
         for row, cell in enumerate(CELLS):
             examples = gather(embedded, cohort.labs[cell], Settings.window_days, seed)
             for loss in LOSS_NAMES:
-                found = Study(examples, Settings(loss, seed=seed), bench.ignored).cross_validate(
+                found = Study(examples, Settings(loss, seed=seed)).cross_validate(
                     {}, loss == _PLAIN, bench.jobs
                 )
                 for model, (auroc, auprc) in found.areas.items():

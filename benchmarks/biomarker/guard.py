@@ -71,7 +71,7 @@ def guard(bench: Bench) -> Tables:
             fitted, held = (
                 [segments[name][at] for at in np.flatnonzero(rows)] for rows in (~is_held, is_held)
             )
-            found, embeddings = _fitted(fitted, person[~is_held], bench)
+            found, embeddings = _fitted(fitted, person[~is_held])
             model = Int8Model(quantized_guard(found, embeddings)[0])
             tried = {other: each[fold::_FOLDS] for other, each in segments.items()} | {name: held}
             for route, change in _ROUTES.items():
@@ -85,16 +85,14 @@ def guard(bench: Bench) -> Tables:
     yield "The same by the embedding alone, as if every sensor had the cohort's setup", alone
 
 
-def _fitted(recordings: list[np.ndarray], person: np.ndarray, bench: Bench) -> tuple[Guard, np.ndarray]:
+def _fitted(recordings: list[np.ndarray], person: np.ndarray) -> tuple[Guard, np.ndarray]:
     """With the embeddings that it was fitted to."""
     joined, recording = (
         np.concatenate(recordings),
         np.repeat(np.arange(len(person)), list(map(len, recordings))),
     )
     embeddings = joined["embedding"]
-    return fit_guard(
-        embeddings, joined["setup"], person[recording], recording, bench.warm_up_shifts
-    ), embeddings
+    return fit_guard(embeddings, joined["setup"], person[recording], recording), embeddings
 
 
 def _distances(model: Int8Model, segments: np.ndarray) -> np.ndarray:

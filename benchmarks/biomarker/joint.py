@@ -23,9 +23,7 @@ def joint(bench: Bench) -> Tables:
         tuner = bench.tuner(embedded)
         for cell, loss in product(CELLS, _LOSSES):
             examples = gather(embedded, cohort.labs[cell], Settings.window_days, seed)
-            studies = (
-                Study(examples, Settings(loss, seed=seed), bench.ignored, each) for each in (None, tuner)
-            )
+            studies = (Study(examples, Settings(loss, seed=seed), each) for each in (None, tuner))
             findings = [study.cross_validate({}, has_forest=False) for study in studies]
             results[cell, loss].append(
                 [(each.areas[HEAD][0].value, np.median(each.fold_rates_per_day)) for each in findings]

@@ -27,7 +27,7 @@ def shuffle(bench: Bench) -> Tables:
     aged = {subject: Person(labs[0].value - 45) for subject, labs in cohort.labs["strong_steady"].items()}
 
     def validated(examples: Examples, people: Mapping[str, Person]) -> Finding:
-        return Study(examples, Settings(), bench.ignored).cross_validate(people, has_forest=False)
+        return Study(examples, Settings()).cross_validate(people, has_forest=False)
 
     rng, rows = np.random.default_rng(0), []
     for size in _SIZES:
@@ -47,7 +47,7 @@ def shuffle(bench: Bench) -> Tables:
     # The fewer the people, the better an encoder can learn them by heart.
     tuner, count = bench.tuner(embedded), max(1, bench.shuffles // _SHUFFLES_A_JOINT_RUN)
     shuffled = (_shuffled(_some(steady, _SIZES[0], rng), rng) for _ in range(count))
-    studies = (Study(examples, Settings(), bench.ignored, tuner) for examples in shuffled)
+    studies = (Study(examples, Settings(), tuner) for examples in shuffled)
     joint = [[study.cross_validate({}, has_forest=False)] for study in studies]
     rows.append(_row("shuffled, trained jointly", _SIZES[0], joint))
     yield "Runs that are called deployable", rows

@@ -12,7 +12,6 @@ OUT_STRIKES = 2
 
 _FOLDS = 5
 _SHRINKAGE = 0.1  # of the mean variance: int8 cannot resolve the narrowest directions
-_WARM_UP_REACH = 2.0  # in sizes of its shifts, so that a cohort of short recordings admits long wear
 _LIMIT_SPREADS = 2.5  # of the log distance, above its mean. It passes 99.4% if that is normal
 _LEAST_SHARE = 0.01  # of the segments, below which a setup is a stray: a dark LED, or a wrong polarity
 _SAME_RATE_OCTAVES = 0.15  # two steps of `RATES_HZ`, which cover two clocks that err in opposite ways
@@ -31,18 +30,12 @@ class Guard(NamedTuple):
         return np.abs((embeddings - self.centre) @ self.axes).mean(axis=-1)
 
 
-def fit_guard(
-    embeddings: np.ndarray,
-    setups: np.ndarray,
-    person: np.ndarray,
-    recording: np.ndarray,
-    warm_up_shifts: np.ndarray,
-) -> Guard:
+def fit_guard(embeddings: np.ndarray, setups: np.ndarray, person: np.ndarray, recording: np.ndarray) -> Guard:
     """The limit comes from the recordings of people left out, who lie further off than those fitted to."""
-    shifts, strikes = _WARM_UP_REACH * warm_up_shifts.reshape(-1, embeddings.shape[1]), strikes_after(setups)
+    strikes = strikes_after(setups)
 
     def whitened(rows: np.ndarray) -> Guard:
-        variances, axes = np.linalg.eigh(np.cov(rows.T) + shifts.T @ shifts / len(shifts))
+        variances, axes = np.linalg.eigh(np.cov(rows.T))
         spreads = np.sqrt(variances + _SHRINKAGE * rows.var(axis=0).mean())
         return Guard(rows.mean(axis=0), axes / spreads, strikes)
 

@@ -35,8 +35,7 @@ class Joint:
     Where the rate is a held-out one, the pilots go on learning as well, and its gradient comes through them.
     """
 
-    def __init__(self, lessons: Lessons, loss: Loss, frozen: LinearHead, ignored: np.ndarray) -> None:
-        self._blind = np.eye(EMBEDDING_WIDTH) - ignored.T @ ignored
+    def __init__(self, lessons: Lessons, loss: Loss, frozen: LinearHead) -> None:
         self._lessons, self._loss, self._pilots, self._people = lessons, loss, frozen.pilots, lessons.people
         self._centre, self._scale = lessons.standard()
         self._shares = class_shares(lessons.is_high)
@@ -61,9 +60,7 @@ class Joint:
     ) -> tuple[np.ndarray, np.ndarray]:
         """For the parameters, and for the batch's embeddings."""
         labels = self._lessons.is_high[batch.lessons], self._lessons.gap_days[batch.lessons], batch.shares
-        inputs = np.column_stack(
-            [(embeddings @ self._blind - self._centre) / self._scale, np.ones(len(embeddings))]
-        )
+        inputs = np.column_stack([(embeddings - self._centre) / self._scale, np.ones(len(embeddings))])
         heads, gain_and_rate = _heads(parameters), _gain_and_rate(parameters)
         logits, gradient = heads @ inputs.T, np.zeros(PARAMETER_COUNT)
         by_logits = np.zeros_like(logits)
@@ -79,7 +76,7 @@ class Joint:
             gradient[-2:] = _PACE * fading(gain_and_rate, held_out, labels, self._people)[1]
         _heads(gradient)[:] = by_logits @ inputs
         _heads(gradient)[:, :-1] += RIDGE / self._people * heads[:, :-1]
-        return gradient, np.outer(by_logits[0], heads[0, :-1] / self._scale @ self._blind)
+        return gradient, np.outer(by_logits[0], heads[0, :-1] / self._scale)
 
     def head(self, parameters: np.ndarray) -> LinearHead:
         row = _heads(parameters)[0]

@@ -21,7 +21,7 @@ from edge_ppg.training.biomarker.report import entry_of, readable_report, write_
 from edge_ppg.training.biomarker.saved import SavedHead, SavedHeads, fingerprint, own_encoder_key
 from edge_ppg.training.biomarker.settings import Settings
 from edge_ppg.training.biomarker.study import Study, judge
-from edge_ppg.training.biomarker.warm_up import warm_up_directions, warm_up_shifts
+from edge_ppg.training.encoder.settings import stored_settings
 from edge_ppg.training.weights import DEFAULT_WEIGHTS
 
 log = logging.getLogger(__name__)
@@ -63,9 +63,11 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
         bool(settings.tuning_steps),
     )
     _report_skips(embedded, out)
-
-    shifts = warm_up_shifts(bundle_folder)
-    ignored = warm_up_directions(shifts)
+    if not stored_settings(bundle.descriptions["encoder"]["training"]):
+        log.warning(
+            "this encoder is from 0.2.0, and its embedding shifts during a run's first four minutes, so a "
+            "head from shorter recordings can read high or low in long wear; train the encoder again"
+        )
 
     tuner = None
     if settings.tuning_steps:
@@ -76,7 +78,7 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
     def study_of(name: str) -> Study:
         """Made again when needed, so that only one biomarker's segments are in memory."""
         examples = gather(embedded.usable, cohort.labs[name], settings.window_days, settings.seed)
-        return Study(examples, settings, ignored, tuner)
+        return Study(examples, settings, tuner)
 
     findings = {}
     for name in tqdm(cohort.labs, "scoring", unit="biomarker", disable=None, leave=False):
@@ -88,7 +90,7 @@ def train(cohort: Cohort, out: Path, settings: Settings, sources: Sources) -> di
         report[name] = entry_of(found, settings)
         if found.obstacle is None:
             study, encoder_folder = study_of(name), out / own_encoder_key(len(heads))
-            heads.append(_final_head(name, study, report[name], encoder_folder, shifts))
+            heads.append(_final_head(name, study, report[name], encoder_folder))
     left_out = [name for name, entry in report.items() if not entry["deployable"]]
     SavedHeads(heads, left_out, fingerprint(bundle.flatbuffers["encoder"]), dict(bundle.filters)).save(out)
     (out / REPORT).write_text(json.dumps(report, indent=1, allow_nan=False) + "\n")
@@ -112,9 +114,7 @@ def _report_skips(embedded: EmbeddedCohort, out: Path) -> None:
         )
 
 
-def _final_head(
-    name: str, study: Study, entry: Mapping[str, Any], encoder_folder: Path, shifts: np.ndarray
-) -> SavedHead:
+def _final_head(name: str, study: Study, entry: Mapping[str, Any], encoder_folder: Path) -> SavedHead:
     """Trained on everybody. Its figures are those of the cross-validation."""
     split = study.examples.split()
     head = study.train(split.train)
@@ -128,14 +128,14 @@ def _final_head(
         "validation": {key: entry[key] for key in ("auroc", "auroc_ci", "auprc", "people")},
     }
     windows = [study.tuner.window(study.examples, row) for row in rows] if study.tuner else []
-    guard = _guard(study, shifts)
+    guard = _guard(study)
     return SavedHead(name, head.weights, head.bias, study.embeddings(rows), training, windows, guard)
 
 
-def _guard(study: Study, shifts: np.ndarray) -> Guard:
+def _guard(study: Study) -> Guard:
     """Of everybody alike, whatever their lab value."""
     matches = study.examples.matches
     place = np.arange(len(matches)) - np.searchsorted(matches["person"], matches["person"])
     rows = np.argsort(place, kind="stable")[:_GUARD_EXAMPLES]
     setups, chosen = study.examples.segments["setup"][rows], matches[rows]
-    return fit_guard(study.embeddings(rows), setups, chosen["person"], chosen["recording"], shifts)
+    return fit_guard(study.embeddings(rows), setups, chosen["person"], chosen["recording"])

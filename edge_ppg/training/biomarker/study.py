@@ -62,8 +62,6 @@ class Study:
 
     examples: Examples
     settings: Settings
-    ignored: np.ndarray
-    """Orthonormal directions of the embedding to which a head gives no weight."""
     tuner: "Tuner | None" = None
 
     def embeddings(self, rows: np.ndarray) -> np.ndarray:
@@ -78,9 +76,10 @@ class Study:
         lessons = self._lessons(labelled, self.examples.segments["embedding"][labelled.rows])
         head = fit_head(lessons, loss)
         if self.tuner:
-            joint = Joint(lessons, loss, head, self.ignored)
-            head = self.tuner.tune(self.examples, labelled.rows, joint, self.settings.seed)
-        return self._blind(head)
+            return self.tuner.tune(
+                self.examples, labelled.rows, Joint(lessons, loss, head), self.settings.seed
+            )
+        return head
 
     def cross_validate(
         self, people: Mapping[str, Person], has_forest: bool = True, jobs: int | None = None
@@ -113,7 +112,7 @@ class Study:
                 lessons = self._lessons(split.train, self.embeddings(split.train.rows))
                 added = fit_at_rate(lessons, loss, head.rate_per_day, offsets[split.train.rows])
                 logits[AGE_AND_SEX].append(offsets[split.test.rows])
-                logits[COMBINED].append(offsets[split.test.rows] + self._blind(added).logits(tested))
+                logits[COMBINED].append(offsets[split.test.rows] + added.logits(tested))
 
         scored = {
             name: by_person(person[rows], is_high, np.concatenate(parts)) for name, parts in logits.items()
@@ -128,14 +127,7 @@ class Study:
 
     def _lessons(self, labelled: Labelled, embeddings: np.ndarray) -> Lessons:
         gap_days, person = (self.examples.matches[name][labelled.rows] for name in ("gap_days", "person"))
-        return Lessons(self._without_ignored(embeddings), labelled.is_high, gap_days, person)
-
-    def _blind(self, head: LinearHead) -> LinearHead:
-        """For embeddings as they come, with the logits that it gave for its lessons."""
-        return head._replace(weights=self._without_ignored(head.weights))
-
-    def _without_ignored(self, vectors: np.ndarray) -> np.ndarray:
-        return vectors - vectors @ self.ignored.T @ self.ignored
+        return Lessons(embeddings.astype(float), labelled.is_high, gap_days, person)
 
 
 def judge(findings: Mapping[str, Finding]) -> dict[str, Finding]:

@@ -1,6 +1,8 @@
 """The encoder recipe's settings, apart from the recipe so that `--help` needs no TensorFlow."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 AUXILIARY_OBJECTIVES = ("tokens", "waveform", "scaffolds", "contrast", "arrival", "ponder", "restart")
 OBJECTIVES = ("forecast", *AUXILIARY_OBJECTIVES)
@@ -11,7 +13,7 @@ class Settings:
     """The defaults made the shipped weights."""
 
     seed: int = 0
-    steps: int = 16000
+    steps: int = 4000
     simulated: int = 600
     speeds: tuple[float, ...] = (0.84, 1.16)
     """Each training recording is played once more, at each of these speeds in turn."""
@@ -24,3 +26,10 @@ class Settings:
     has_curriculum: bool = True
     shuffles_targets: bool = False
     """A control: each cutoff gets the future of another."""
+
+
+def stored_settings(training: Mapping[str, Any]) -> Settings | None:
+    """None for an encoder from 0.2.0, whose recipe gives no shape."""
+    stored = training.get("settings", {})
+    names = {field.name for field in fields(Settings)} & set(stored)
+    return Settings(**{name: stored[name] for name in names}) if "width" in names else None

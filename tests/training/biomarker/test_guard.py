@@ -5,7 +5,6 @@ from edge_ppg.pipeline.outputs.sensor_setup import COLOUR, COLOURS, FORM, RATES_
 from edge_ppg.training.biomarker.guard import fit_guard, strikes_after
 
 SCALES = np.geomspace(3, 0.05, 96)
-SHIFT = 20 * np.eye(96)[-1]
 
 
 def cohort(seed, people=60):
@@ -18,20 +17,15 @@ def setup(rate_hz, colour="green", form=0):
     return [abs(np.log(RATES_HZ / rate_hz)).argmin(), COLOUR.start + COLOURS.index(colour), FORM.start + form]
 
 
-def passing(embeddings, shifts=0 * SHIFT):
+def passing(embeddings):
     setups, rows = np.array([setup(25)] * 360), np.arange(360)
-    guard = fit_guard(cohort(0).reshape(-1, 96), setups, rows // 6, rows // 3, shifts)
+    guard = fit_guard(cohort(0).reshape(-1, 96), setups, rows // 6, rows // 3)
     return np.mean(guard.distances(embeddings).mean(axis=-1) <= 1)
 
 
 def test_new_people_like_the_cohort_pass_and_others_do_not():
     assert passing(cohort(1, 400)) > 0.95
     assert passing(cohort(1, 400)[..., ::-1]) == 0
-
-
-def test_the_shift_of_warming_up_is_allowed_for():
-    assert passing(cohort(1) + SHIFT) < 0.1
-    assert passing(cohort(1) + SHIFT, SHIFT) > 0.9
 
 
 @pytest.mark.parametrize(

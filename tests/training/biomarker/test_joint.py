@@ -7,7 +7,6 @@ from edge_ppg.training.biomarker.losses import LOSSES, class_shares, raw_rate_of
 from tests.training.biomarker.made_up import examples_of
 
 VALUES = np.random.default_rng(1).normal(size=120)
-NOTHING = np.zeros((0, 96))
 
 
 def lessons_of(rate_per_day):
@@ -27,7 +26,7 @@ def whole(lessons):
 @pytest.mark.parametrize("name", ["exponential", "mixture"])
 def test_embeddings_head_and_rate_all_get_the_gradient_of_one_loss(name):
     lessons, loss, rng = lessons_of(0.1), LOSSES[name], np.random.default_rng(0)
-    joint = Joint(lessons, loss, fit_head(lessons, LOSSES["fixed"]), NOTHING)
+    joint = Joint(lessons, loss, fit_head(lessons, LOSSES["fixed"]))
 
     def value(parameters, embeddings):
         head = joint.head(parameters)
@@ -46,7 +45,7 @@ def test_embeddings_head_and_rate_all_get_the_gradient_of_one_loss(name):
 def test_it_starts_at_rest_and_its_rate_follows_the_embeddings(name):
     lessons, loss = lessons_of(0.1), LOSSES[name]
     frozen = fit_head(lessons, loss)
-    joint = Joint(lessons, loss, frozen, NOTHING)
+    joint = Joint(lessons, loss, frozen)
     assert joint.head(joint.start).logits(lessons.inputs) == pytest.approx(frozen.logits(lessons.inputs))
     assert abs(joint.gradients(joint.start, lessons.inputs, whole(lessons))[0]).max() < 2e-3
 
@@ -59,7 +58,7 @@ def test_batches_favour_fresh_labels_without_biasing_the_loss():
     lessons, loss = lessons_of(0.25), LOSSES["held-out"]
     drawn, shares = map(
         np.ravel,
-        zip(*Joint(lessons, loss, fit_head(lessons, loss), NOTHING).batches(500, 32, 0), strict=True),
+        zip(*Joint(lessons, loss, fit_head(lessons, loss)).batches(500, 32, 0), strict=True),
     )
     assert lessons.gap_days[drawn].mean() < 11
     assert lessons.gap_days[drawn] @ shares / 500 == pytest.approx(lessons.gap_days.mean(), rel=0.03)

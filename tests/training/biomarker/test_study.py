@@ -11,11 +11,10 @@ from edge_ppg.training.biomarker.study import AGE_AND_SEX, HEAD, Study, judge
 from tests.training.biomarker.made_up import examples_of
 
 VALUES, OTHER = np.random.default_rng(1).normal(size=(2, 160))
-NOTHING = np.zeros((0, 96))
 
 
 def found_in(examples, people=None, **settings):
-    return Study(examples, Settings(**settings), NOTHING).cross_validate(people or {}, has_forest=False)
+    return Study(examples, Settings(**settings)).cross_validate(people or {}, has_forest=False)
 
 
 def obstacle(found):
@@ -27,7 +26,7 @@ def aged(years):
 
 
 def rate(examples, **settings):
-    study = Study(examples, Settings(**settings), NOTHING)
+    study = Study(examples, Settings(**settings))
     return study.train(examples.split().train).rate_per_day
 
 
@@ -77,12 +76,3 @@ def test_too_few_people_or_no_spread_gives_no_figure(values):
     found = found_in(examples_of(values, values))
     assert not found.areas
     assert "under 5 high or low people" in obstacle(found)
-
-
-def test_a_head_gives_no_weight_to_an_ignored_direction_and_stays_centred():
-    examples, direction = examples_of(VALUES, VALUES), np.repeat([0.5, 0], [4, 92])
-    examples.segments["embedding"] += 9 * direction
-    rows, _ = labelled = examples.split().train
-    head = Study(examples, Settings(), direction[None]).train(labelled)
-    assert head.weights @ direction == pytest.approx(0, abs=1e-9)
-    assert np.mean((head.logits(examples.segments["embedding"][rows]) > 0) == labelled.is_high) > 0.95
