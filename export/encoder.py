@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from edge_ppg.pipeline.beat_shapes import DESCRIPTORS
-from edge_ppg.pipeline.encoder_input import HORIZONS, PATCH_LENGTH, STEPS_PER_UNIT
+from edge_ppg.pipeline.encoder_input import HORIZONS, PATCH_LENGTH, STEPS_PER_UNIT, TRUNK_VIEWS
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.int8_model import Int8Model
+from edge_ppg.training.corpus import Recording
 from edge_ppg.training.encoder.examples import stretches
 from edge_ppg.training.encoder.network import MEMORY_SHAPE, load_network
 from edge_ppg.training.encoder.playback import play, play_int8
@@ -17,8 +18,8 @@ from export.description import describe
 from export.gates import SIMULATION_SEED, Tolerance, check_model
 from export.quantize import Convert, Example, quantize, with_listed_inputs
 
-_CALIBRATION_RECORDINGS = 24
-_CHECK_RECORDINGS = 8
+_CALIBRATION_PEOPLE = 16
+_CHECK_PEOPLE = 8
 _CALIBRATION_STEP_S = 6
 _BLOCK_S = 60
 _TOLERANCE = Tolerance(0.25, "spreads", least_share=0.95)
@@ -38,10 +39,15 @@ def export_encoder(
     network, saved = load_network(weights_folder, _BLOCK_S)
     single, _ = load_network(weights_folder, 1, batch_size=1)
     bundle = Bundle.load()
-    corpus = simulated_corpus(SIMULATION_SEED, _CALIBRATION_RECORDINGS + _CHECK_RECORDINGS)
-    corpus = [recording for recording in corpus if recording.source == BREATHERS]
-    patches = [max(stretches(recording.open(), bundle), key=len)["patch"] for recording in corpus]
-    calibration, check = patches[:_CALIBRATION_RECORDINGS], patches[_CALIBRATION_RECORDINGS:]
+
+    def longest(recording: Recording) -> np.ndarray:
+        return max(stretches(recording.open(), bundle), key=len)
+
+    calibration = [
+        _for_ranges(longest(each)) for each in simulated_corpus(SIMULATION_SEED, _CALIBRATION_PEOPLE)
+    ]
+    others = simulated_corpus(SIMULATION_SEED + 1, _CHECK_PEOPLE)
+    check = [longest(each)["patch"] for each in others if each.source == BREATHERS]
 
     flatbuffer = convert(
         with_listed_inputs(single, "embedding", "forecast", "next_memory"),
@@ -62,6 +68,13 @@ def export_encoder(
         training=saved["training"],
     )
     return flatbuffer, description, saved["filters"]
+
+
+def _for_ranges(seconds: np.ndarray) -> np.ndarray:
+    """Every second sets the embedding's ranges, but a withheld forecast must not coarsen the rest."""
+    patches = seconds["patch"].copy()
+    patches[~seconds["is_regular"], TRUNK_VIEWS[0].stop : TRUNK_VIEWS[1].start] = 0
+    return patches
 
 
 def _steps(patches: list[np.ndarray], rows: list[np.ndarray]) -> list[Example]:

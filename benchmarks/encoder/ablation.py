@@ -16,7 +16,7 @@ from edge_ppg.training.encoder.recordings import public_corpus
 from edge_ppg.training.encoder.settings import OBJECTIVES, Settings
 from edge_ppg.training.run import TrainingRun
 
-_SHORT = Settings(steps=800)
+_SHORT = Settings(steps=400, width=48)
 
 
 def _toggled(name: str) -> tuple[str, Settings]:
@@ -37,7 +37,7 @@ VARIANTS = {
 
 
 def ablation(data: Path, subject: Subject) -> Iterator[dict[str, str]]:
-    """After 800 steps, in float, on validation people. The shift is that of `warm_up`, at 20 s."""
+    """After 400 steps at half width, in float, on validation people. The shift is `warm_up`'s at 20 s."""
     task, runs, strategy = tasks.age(data, subject), warm_up.runs(subject, 16), tf.distribute.get_strategy()
     patches = [example.seconds["patch"] for example in task.examples]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

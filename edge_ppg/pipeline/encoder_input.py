@@ -1,8 +1,8 @@
 """One second as the encoder takes it: a 50 Hz patch, views derived from it, and the beats so far.
 
 Everything is scaled by the past alone, and nothing depends on the pulse's unit or polarity.
-The embedding reads only `TRUNK_VIEWS`, which forget within seconds, so it cannot tell how long a run has
-lasted. What takes minutes to fill is for the forecast head alone.
+The embedding reads only `TRUNK_VIEWS`, which forget within seconds, so it soon cannot tell how long a run
+has lasted. What takes minutes to fill is for the forecast head alone.
 """
 
 import numpy as np
@@ -40,9 +40,9 @@ WAVE_VIEWS = slice(0, 3 * PATCH_LENGTH + 1)  # the pulse, its slope, its curvatu
 _LEVELS = slice(WAVE_VIEWS.stop, WAVE_VIEWS.stop + 10)
 _MEDIAN = slice(_LEVELS.stop, _LEVELS.stop + _COUNT)
 _SPREAD = slice(_MEDIAN.stop, _MEDIAN.stop + _COUNT)
-_RECENT = slice(_SPREAD.stop, _SPREAD.stop + LAGS * _COUNT)
-BEAT_VIEWS = slice(_LEVELS.start, _RECENT.stop)
-LINEAR_FORECASTS = slice(_RECENT.stop, _RECENT.stop + HORIZONS * FITS * _COUNT)
+RECENT = slice(_SPREAD.stop, _SPREAD.stop + LAGS * _COUNT)
+BEAT_VIEWS = slice(_LEVELS.start, RECENT.stop)
+LINEAR_FORECASTS = slice(RECENT.stop, RECENT.stop + HORIZONS * FITS * _COUNT)
 SHORT_FEATURE_COUNT = LINEAR_FORECASTS.stop
 """Encoders from 0.2.0 read this many, which therefore never change."""
 LEVEL_RESIDUALS = slice(SHORT_FEATURE_COUNT, SHORT_FEATURE_COUNT + 2 * LEVELS * _COUNT)

@@ -9,7 +9,8 @@ import numpy as np
 from edge_ppg.pipeline.encoder_input import EMBEDDING_WIDTH
 from edge_ppg.pipeline.wiring import ENCODER
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.training.encoder.network import FIRST_WIDTH, load_network, stored_settings
+from edge_ppg.training.encoder.network import FIRST_WIDTH, load_network
+from edge_ppg.training.encoder.settings import stored_settings
 
 _LEAST_CORRELATION = 0.75
 

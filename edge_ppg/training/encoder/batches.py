@@ -38,7 +38,7 @@ class Batches:
         for index, stretch in enumerate(self._stretches):
             source_s[stretch.source] += stretch.length
             people[stretch.source, stretch.person].append(index)
-        shares = np.array([stretch.length / source_s[stretch.source] ** 0.4 for stretch in self._stretches])
+        shares = np.array([stretch.length / source_s[stretch.source] ** 0.3 for stretch in self._stretches])
         self._shares = shares / shares.sum()
         self._same_person = [people[stretch.source, stretch.person] for stretch in self._stretches]
 

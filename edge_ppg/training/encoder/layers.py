@@ -10,12 +10,19 @@ ROW_WIDTH = 24
 QUERIES = 4
 _HIDDEN = -1e9  # outside the band. A single step has no such positions, so int8 never meets it
 _FIRST_TYPE_BIAS = 4.0
+_FILTER_S, _FILTERED_WIDTH = 14, 6
 
 
 def dense(values: keras.KerasTensor, width: int, gain: float = 1.0, relu: bool = False) -> keras.KerasTensor:
     """A new dense layer, whose first weights are scaled by `gain`."""
     start = keras.initializers.VarianceScaling(gain**2)
     return layers.Dense(width, "relu" if relu else None, kernel_initializer=start)(values)
+
+
+def summed(values: keras.KerasTensor, width: int) -> keras.KerasTensor:
+    """A new dense layer, which starts as the sum of the groups of `width` values."""
+    start = np.tile(np.eye(width), (values.shape[-1] // width, 1))
+    return layers.Dense(width, kernel_initializer=lambda *_, **__: ops.cast(start, "float32"))(values)
 
 
 class BandAttention(layers.Layer):
@@ -90,3 +97,9 @@ class Cache:
             content = dense(state, ROW_WIDTH - self._types.shape[-1])
             self.rows.append(ops.concatenate([content, self._types], axis=-1))
         return BandAttention()(queries, self.rows[-1], past)
+
+    def convolve(self, width: int) -> keras.KerasTensor:
+        """Filters along the first attention's rows. They find a breath's period, which averaging cannot."""
+        past = self._memory[:, 1 - _FILTER_S :, :_FILTERED_WIDTH]
+        series = ops.concatenate([past, self.rows[0][:, :, :_FILTERED_WIDTH]], axis=1)
+        return layers.Conv1D(width, _FILTER_S, activation="relu", kernel_initializer="lecun_normal")(series)

@@ -36,13 +36,13 @@ _READS = {
 _SCAFFOLD_WEIGHTS = {
     "heart_rate": 0.4,
     "variability": 0.2,
-    "breathing": 0.25,
-    "descriptors": 0.3,
+    "breathing": 0.9,
+    "descriptors": 0.4,
     "spreads": 0.05,
     "beat": 0.15,
     "quality": 0.2,
     "movement": 0.03,
-    "rhythm": 0.25,
+    "rhythm": 0.3,
 }
 _SIZE_WEIGHT = 0.1
 _KNEE = 0.2  # small, since the score is absolute error

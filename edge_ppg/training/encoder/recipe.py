@@ -16,6 +16,7 @@ from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.training.corpus import Recording, Split, at_speed
 from edge_ppg.training.encoder.batches import SEQUENCE_S, Batch, Batches
 from edge_ppg.training.encoder.descent import Average, descent, local_replicas
+from edge_ppg.training.encoder.muon import Muon
 from edge_ppg.training.encoder.network import Tensors, build_network, from_rest
 from edge_ppg.training.encoder.objectives import Objectives
 from edge_ppg.training.encoder.playback import play
@@ -28,8 +29,8 @@ from edge_ppg.training.optimizer import warm_cosine_adamw
 from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.weights import save_weights
 
-_PEAK_LEARNING_RATE = 3e-3
-_WEIGHT_DECAY = 0.1
+_PEAK_LEARNING_RATE = 5e-3
+_WEIGHT_DECAY = 0.15
 _CURRICULUM_SHARE = 0.15  # of the steps, by the end of which every horizon is active
 _HIDDEN_PATCH_SHARE = 0.1
 _EMBEDDING_NOISE = 0.15
@@ -96,15 +97,15 @@ def fit(
     with strategy.scope():
         tokenizer, network = Tokenizer(), build_network(SEQUENCE_S, settings)
         objectives = Objectives(settings.objectives, network, tokenizer)
-        variables = [*network.variables, *objectives.variables]
-        optimizer = warm_cosine_adamw(variables, settings.steps, _PEAK_LEARNING_RATE, _WEIGHT_DECAY)
+        variables = [*network.weights, *objectives.variables]
+        optimizer = warm_cosine_adamw(variables, settings.steps, _PEAK_LEARNING_RATE, _WEIGHT_DECAY, Muon)
     scores = _fit_tokenizer(tokenizer, batches, settings, strategy) if "tokens" in settings.objectives else {}
-    average = Average(network.variables, settings.steps)
+    average = Average(network.weights, settings.steps)
 
     def draw(rng: np.random.Generator) -> Batch:
         batch = batches.draw(rng)
         rows, seconds = batch["is_present"].shape
-        progress = int(optimizer.iterations) / (_CURRICULUM_SHARE * settings.steps)
+        progress = int(optimizer.iterations.numpy()) / (_CURRICULUM_SHARE * settings.steps)
         batch["horizons"] = (np.linspace(0, settings.has_curriculum, HORIZONS) <= progress).astype(np.float32)
         batch["noise"] = _EMBEDDING_NOISE * rng.standard_normal((rows, 1, EMBEDDING_WIDTH), np.float32)
         if "waveform" in settings.objectives:
@@ -117,16 +118,21 @@ def fit(
         patches = batch["patches"]
         if "is_hidden" in batch:
             patches *= 1 - batch["is_hidden"] * _WAVE_COLUMNS
-        return objectives(from_rest(network, patches), batch)
+        return objectives(from_rest(network, patches, training=True), batch)
 
     descend = descent(loss_of, draw, variables, optimizer, strategy)
 
     def step(rng: np.random.Generator) -> float:
         loss = descend(rng)
-        average.follow(int(optimizer.iterations))
+        average.follow(int(optimizer.iterations.numpy()))
         return loss
 
-    run.fit(step, settings.steps, [*variables, *optimizer.variables], average.values)
+    run.fit(
+        step,
+        settings.steps,
+        [*network.variables, *objectives.variables, *optimizer.variables],
+        average.values,
+    )
     # A copy that belongs to no strategy, so that a worker can use it alone.
     trained = build_network(SEQUENCE_S, settings)
     trained.set_weights(average.values if settings.averages_weights else network.get_weights())

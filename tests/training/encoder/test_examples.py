@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 
+from edge_ppg.pipeline.encoder_input import TRUNK_VIEWS
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
 from edge_ppg.training.corpus import Recording, Split, in_memory
 from edge_ppg.training.encoder.examples import stretches
 from edge_ppg.training.encoder.recordings import simulated_corpus
+from edge_ppg.training.encoder.scaffolds import SCAFFOLDS
 from edge_ppg.training.encoder.store import Store
 
 BUNDLE = Bundle.load()
@@ -39,3 +41,18 @@ def test_an_interrupted_store_ends_like_a_whole_one(tmp_path):
     resumed, whole = (Store(tmp_path / name, recordings, BUNDLE) for name in ("resumed", "whole"))
     assert resumed.of(Split.TRAIN) == whole.of(Split.TRAIN)
     assert resumed.seconds(whole.stretches[-1]).tobytes() == whole.seconds(whole.stretches[-1]).tobytes()
+
+
+def test_scaffolds_hold_the_true_rate_and_a_replay_soon_has_the_settled_views():
+    band = simulate(Scenario(duration_s=60, channels=("green",), heart_rate_bpm=105))
+    recording = Recording("", "", "", lambda: in_memory(100, -band.samples), known={"rhythm": (0, 1)})
+    seconds = list(stretches(recording.open(), BUNDLE, recording))[-1]
+    targets = seconds["scaffolds"].copy().view(SCAFFOLDS)[:, 0]
+    assert np.isnan(targets["heart_rate"][:5]).all()
+    assert 85 + 20 * targets["heart_rate"][15:] == pytest.approx(105, abs=3)
+    assert (targets["rhythm"] == (0, 1)).all()
+
+    replayed = seconds[seconds["replay_age_s"] > 0]
+    assert replayed["replay_age_s"].tolist() == list(range(1, 13))
+    apart = np.hstack([replayed["replay"][:, p] - replayed["patch"][:, p].astype(int) for p in TRUNK_VIEWS])
+    assert np.abs(apart[-1]).mean() < 1 < 5 < np.abs(apart[0]).mean()
