@@ -32,10 +32,10 @@ def test_a_rewritten_model_maps_whole_and_computes_the_same(name):
 
 
 def test_everything_after_an_unlisted_op_is_on_the_cpu():
-    names = [op.name for op in read_ops(SHIPPED["encoder"])]
+    is_refused = [obstacle(op) is not None for op in read_ops(SHIPPED["encoder"])]
     placed = place(SHIPPED["encoder"])
-    assert sum(row.ops for row in placed) == len(names)
-    assert sum(row.ops for row in placed if row.status == ON_TPU) == names.index("BATCH_MATMUL")
+    assert sum(row.ops for row in placed) == len(is_refused)
+    assert sum(row.ops for row in placed if row.status == ON_TPU) == is_refused.index(True) > 0
     assert ("BATCH_MATMUL", 6, "Not on the list") in placed
 
 
