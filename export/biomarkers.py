@@ -97,8 +97,8 @@ def _export_head(key: str, head: SavedHead, embeddings: np.ndarray) -> tuple[byt
     """`embeddings` are the head's examples as the int8 encoder gives them."""
     embedding, dense = keras.Input((len(head.weights),), 1, name="embedding"), keras.layers.Dense(1)
     network = keras.Model({"embedding": embedding}, {"logit": dense(embedding)})
-    dense.set_weights([head.weights[:, None], np.array([head.bias])])
-    centre = embeddings.mean(axis=0)
+    centre, weights = embeddings.mean(axis=0), _in_int8_steps(head.weights)
+    dense.set_weights([weights[:, None], np.array([head.bias + centre @ (head.weights - weights)])])
     widened = (centre + _HEADROOM * (embeddings - centre)).astype(np.float32)
     flatbuffer = quantize(network, [{"embedding": example[None]} for example in widened])
     check_model(key, flatbuffer)
@@ -117,6 +117,12 @@ def _export_head(key: str, head: SavedHead, embeddings: np.ndarray) -> tuple[byt
     )
 
 
+def _in_int8_steps(weights: np.ndarray) -> np.ndarray:
+    """As the converter will round them, so that a bias can cancel the error: a cohort lies far from zero."""
+    step = np.abs(weights).max() / 127
+    return np.rint(weights / step) * step
+
+
 def quantized_guard(guard: Guard, embeddings: np.ndarray) -> tuple[bytes, dict[str, Any]]:
     """`Guard.distances` as dense layers, plus 1 for a setup that is out; and its description."""
 
@@ -126,7 +132,7 @@ def quantized_guard(guard: Guard, embeddings: np.ndarray) -> tuple[bytes, dict[s
         layer.set_weights([weights, biases])
         return outputs
 
-    axes = np.hstack([guard.axes, -guard.axes])
+    axes = _in_int8_steps(np.hstack([guard.axes, -guard.axes]))
     embedding, setup = (
         keras.Input((len(axes),), 1, name="embedding"),
         keras.Input(guard.strikes.shape, 1, name="setup"),
