@@ -15,7 +15,7 @@ from edge_ppg.calibration.curve import MAXIM
 from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.fields import OPTIONAL_OUTPUTS
 from edge_ppg.io.files import open_file
-from edge_ppg.pipeline.outputs.spo2 import SURE, SURE_IN_MOVEMENT
+from edge_ppg.pipeline.outputs.spo2 import SURE, SURE_IN_EXERCISE
 from edge_ppg.pipeline.oximetry.frame import CONTEXT_WIDTH
 from edge_ppg.pipeline.oximetry.masks import PAPER_MASK_S
 from edge_ppg.pipeline.oximetry.patches import wave_tokens
@@ -78,7 +78,7 @@ def by_confidence(data: Path, bundle: Path | None) -> Iterator[Row]:
     trials = [_trial(data, bundle, condition) for condition in Condition]
     chance = np.concatenate([trial.chance for trial in trials])
     error = np.concatenate([abs(trial.judged_pct - trial.windows.spo2_pct) for trial in trials])
-    for least in (0.5, 0.8, SURE, SURE_IN_MOVEMENT, 0.99):
+    for least in (0.5, 0.8, SURE, SURE_IN_EXERCISE, 0.99):
         is_shown = chance >= least
         yield {
             "chance from": f"{least:g}",

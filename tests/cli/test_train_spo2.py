@@ -7,9 +7,12 @@ from click.testing import CliRunner
 
 pytest.importorskip("tensorflow")
 
+import tensorflow as tf
+
 from edge_ppg import Monitor
 from edge_ppg.cli.train import train
-from edge_ppg.pipeline.oximetry.patches import WAVE_STEPS
+from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.oximetry import patches
 from edge_ppg.pipeline.wiring import PREDICTOR, RATIO_JUDGE
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.simulation import Scenario, simulate
@@ -18,6 +21,7 @@ from edge_ppg.training.spo2.stages import Trainer
 from edge_ppg.training.weights import DEFAULT_WEIGHTS, load_recipe
 from export.gates import require_int8
 from export.spo2 import with_spo2
+from export.stages import processing
 from tests.cli.test_calibrate import write_samples
 from tests.training.spo2.compiled import untrained
 from tests.training.spo2.test_openoximetry import write_repository
@@ -83,14 +87,26 @@ def test_the_judge_alone_is_fitted_to_the_shipped_predictor(tmp_path):
     assert train_spo2("--only", "judge", "--predictor", "waveform").exit_code == 2
 
 
-def test_the_papers_predictor_and_mask_run_from_a_bundle(tmp_path, monkeypatch):
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """Quicker for a few steps."""
     monkeypatch.setattr(recipe, "Trainer", Trainer)
-    options = "--predictor", "waveform", "--mask", "worst", "--only", "predictor"
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
+def test_the_papers_predictor_and_mask_run_from_a_bundle(tmp_path, monkeypatch, uncompiled):
+    monkeypatch.setattr(patches, "WAVE_STEPS", 20)  # 200 take a minute to convert
+    options = "--predictor", "waveform", "--mask", "worst", "--only", "predictor", "--steps", 4
     assert subject_mae(train_spo2(*options, "--out", tmp_path), "stage 4") < 2
-    with_spo2(Bundle.load(), tmp_path).save(tmp_path)
+    tf.config.run_functions_eagerly(False)
+    shipped = Bundle.load()
+    retraced = processing(Design(shipped.filters, shipped.judge))
+    with_spo2(retraced.with_networks(shipped.flatbuffers, shipped.descriptions), tmp_path).save(tmp_path)
     band = simulate(Scenario(15, spo2_pct=88))
     monitor = Monitor(band.rate_hz, band.channels, tmp_path, "maxim")
     monitor.push(band.samples[:1000])
     assert np.ptp(monitor.pulse_detail().rebuilt_s) == pytest.approx(3)
-    assert monitor.host["tokens"].shape[-2] == WAVE_STEPS
+    assert monitor.host["tokens"].shape[-2] == 20
     assert monitor.push(band.samples[1000:])[-1].spo2_pct == pytest.approx(88, abs=1.5)

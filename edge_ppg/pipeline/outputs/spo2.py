@@ -8,6 +8,7 @@ from edge_ppg.calibration.curve import Curve
 from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.pipeline.arrays import FAR, Array, Memory
 from edge_ppg.pipeline.design import Design
+from edge_ppg.pipeline.front_end import Signal
 from edge_ppg.pipeline.oximetry import patches
 from edge_ppg.pipeline.oximetry.frame import Frame, Framed, context, frame_window, pulse_height
 from edge_ppg.pipeline.oximetry.judgement import NO_PREDICTION, Prediction, Verdict
@@ -20,9 +21,10 @@ from edge_ppg.pipeline.repair import Damage
 from edge_ppg.reading import Reason
 
 LIVING_RATIOS = (0.2, 1.8)
-SURE, SURE_IN_MOVEMENT = 0.91, 0.95
-"""A ratio is shown from this probability of being within 5 points. Felt movement can be the heaviest."""
+SURE, SURE_IN_EXERCISE = 0.91, 0.95
+"""A ratio is shown from this probability of being within 5 points. Exercise can drown the pulse."""
 
+_EXERCISE_G = 0.2
 _SURE_OF_SIZE = 0.9
 _SWAPPED_RATIO = 1.35  # what 88% gives if red and infrared are swapped, and about 69% if they are not
 _LEAST_USUAL_S = 5
@@ -146,6 +148,7 @@ def oximetry(
     measure: Measure,
     prediction: Prediction,
     verdict: Verdict,
+    signal: Signal,
     pulse: Pulse,
     calibration: Array,
 ) -> dict[str, Array]:
@@ -158,7 +161,7 @@ def oximetry(
     reason = first_reason(
         measure.obstacle,
         (~is_living, first_reason((is_moving, Reason.MOTION), Reason.IMPLAUSIBLE_RATIO)),
-        (verdict.chance < np.where(is_moving, SURE_IN_MOVEMENT, SURE), doubt),
+        (verdict.chance < np.where(signal.movement_g > _EXERCISE_G, SURE_IN_EXERCISE, SURE), doubt),
     )
     kept.usual_s = np.minimum(kept.usual_s + ((reason <= SHOWN) & (ratio < 1)), _LEAST_USUAL_S)
     # The networks see through motion for the ratio only.

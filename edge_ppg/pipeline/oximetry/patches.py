@@ -12,8 +12,8 @@ from edge_ppg.pipeline.arrays import Array, pick
 from edge_ppg.pipeline.oximetry.window import PATCH_LENGTH, SPO2_WINDOW_S, WINDOW_LENGTH
 
 RATE_STEP_BPM = 2
-WAVE_STEPS = 50
-"""Of the paper's predictor. Int8 holds no more: `python -m benchmarks.accuracy spo2-int8`."""
+WAVE_STEPS = WINDOW_LENGTH
+"""Of the paper's predictor. Int8 holds a step for each sample: `python -m benchmarks.accuracy spo2-int8`."""
 _STEPS = np.arange(15, 112)
 _HARMONICS = 3
 _ENVELOPES = 3  # let each harmonic wander by about 0.1 Hz
@@ -98,7 +98,7 @@ def predictor_tokens(waves: Array, basis: Array, context: Array, xp: Any = np) -
 
 
 def wave_tokens(waves: Array, context: Array, steps: int, xp: Any = np) -> Array:
-    """For the paper's predictor: the samples themselves, a few of each colour in a token."""
+    """For the paper's predictor: the samples themselves, one or more of each colour in a token."""
     pieces = xp.reshape(xp.clip(waves / 2, -2, 2), (*waves.shape[:-1], steps, -1))
     samples = xp.reshape(xp.swapaxes(pieces, -3, -2), (*waves.shape[:-2], steps, -1))
     return xp.concatenate([samples, context[..., None, :] * np.ones((steps, 1), np.float32)], -1)
