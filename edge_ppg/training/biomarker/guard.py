@@ -8,7 +8,9 @@ from edge_ppg.pipeline.outputs.sensor_setup import COLOUR, COLOURS, FORM, RATE, 
 from edge_ppg.training.biomarker.settings import CLOCK_TOLERANCE, LEAST_RATE_HZ
 
 OUT_STRIKES = 2
-"""A setup with this many is another sensor's. One can be the doing of a setting, or of an app's export."""
+"""A setup with this many is another sensor's."""
+_SETTING_STRIKES, _EXPORT_STRIKES = 1.25, 0.75
+"""A setting can change the rate, and an export both the colour's name and the form. Either alone passes."""
 
 _FOLDS = 5
 _SHRINKAGE = 0.1  # of the mean variance: int8 cannot resolve the narrowest directions
@@ -58,10 +60,9 @@ def strikes_after(setups: np.ndarray) -> np.ndarray:
         (abs(gap) < _SAME_RATE_OCTAVES).any(axis=1) for gap in (octaves, octaves - np.rint(octaves))
     )
     shows_shape = RATES_HZ >= LEAST_RATE_HZ * (1 - 2 * CLOCK_TOLERANCE)
-    strikes[RATE] = np.where(is_related & shows_shape, ~is_same, OUT_STRIKES)
+    strikes[RATE] = np.where(is_related & shows_shape, _SETTING_STRIKES * ~is_same, OUT_STRIKES)
 
-    if not is_seen[COLOUR][_UNNAMED]:
-        strikes[COLOUR] = OUT_STRIKES * ~is_seen[COLOUR]
-        strikes[COLOUR][_UNNAMED] = 0
-    strikes[FORM] = ~is_seen[FORM]
+    strikes[COLOUR] = (_EXPORT_STRIKES if is_seen[COLOUR][_UNNAMED] else OUT_STRIKES) * ~is_seen[COLOUR]
+    strikes[COLOUR][_UNNAMED] = _EXPORT_STRIKES  # only a colour that matches can vouch for another rate
+    strikes[FORM] = _EXPORT_STRIKES * ~is_seen[FORM]
     return strikes

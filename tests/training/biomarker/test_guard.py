@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge_ppg.pipeline.outputs.sensor_setup import COLOUR, COLOURS, FORM, RATES_HZ
-from edge_ppg.training.biomarker.guard import fit_guard, strikes_after
+from edge_ppg.training.biomarker.guard import OUT_STRIKES, fit_guard, strikes_after
 
 SCALES = np.geomspace(3, 0.05, 96)
 
@@ -29,20 +29,24 @@ def test_new_people_like_the_cohort_pass_and_others_do_not():
 
 
 @pytest.mark.parametrize(
-    ("seen", "tried", "strikes"),
+    ("seen", "tried", "is_out"),
     [
-        ([(25,)], (24,), 0),
-        ([(24,)], (26,), 0),
-        ([(25,)], (100,), 1),
-        ([(25,)], (12.5,), 2),
-        ([(25,)], (30,), 2),
-        ([(125,)], (200,), 2),
-        ([(25,)], (25, "ppg", 3), 1),
-        ([(25,)], (25, "ir"), 2),
-        ([(25, "ppg")], (25, "ir"), 0),
-        ([(25,), (64, "ir")], (64, "ir"), 0),
-        ([(25,)] * 200 + [(25, "ir")], (25, "ir"), 2),
+        ([(25,)], (24,), False),
+        ([(24,)], (26,), False),
+        ([(25,)], (100,), False),
+        ([(25,)], (12.5,), True),
+        ([(25,)], (30,), True),
+        ([(125,)], (200,), True),
+        ([(25,)], (25, "ppg", 3), False),
+        ([(25,)], (25, "ir"), True),
+        ([(200, "ir")], (50, "ppg"), True),
+        ([(125, "ppg")], (64, "ppg"), True),
+        ([(64, "ppg")], (64, "ppg", 3), False),
+        ([(25, "ppg")], (25, "ir"), False),
+        ([(25,), (64, "ir")], (64, "ir"), False),
+        ([(25,)] * 200 + [(25, "ir")], (25, "ir"), True),
     ],
 )
-def test_a_setup_is_held_against_those_of_the_cohort(seen, tried, strikes):
-    assert strikes_after(np.array([setup(*each) for each in seen]))[setup(*tried)].sum() == strikes
+def test_a_setup_is_held_against_those_of_the_cohort(seen, tried, is_out):
+    strikes = strikes_after(np.array([setup(*each) for each in seen]))[setup(*tried)].sum()
+    assert strikes >= OUT_STRIKES if is_out else strikes <= OUT_STRIKES - 0.5  # where the int8 ramp starts
