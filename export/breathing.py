@@ -14,13 +14,14 @@ from edge_ppg.training.breathing.recipe import evidence_of, rates_per_min
 from edge_ppg.training.weights import load_weights
 from export.description import describe
 from export.gates import SIMULATION_SEED, Tolerance, check_model
-from export.quantize import Convert, quantize
+from export.quantize import Convert, quantize, with_listed_inputs
 
 _CALIBRATION_EPISODES = range(40)
 _CHECK_EPISODES = range(40, 70)
 _TOLERANCE = Tolerance(0.5, "breaths/min", least_share=0.95)
 _UNITS = {
     "evidence": f"unitless features per whole breath a minute, from {CANDIDATES_PER_MIN[0]:g}",
+    "breath_details": "more of the same",
     "rate_logits": f"a logit per whole breath a minute, from {CANDIDATES_PER_MIN[0]:g}",
 }
 
@@ -33,15 +34,17 @@ def export_breathing(
     saved = load_weights(weights_folder, "breathing", network)
     single.set_weights(network.get_weights())
     bundle = Bundle.load()
-    calibration = evidence_of(simulated_windows(SIMULATION_SEED, _CALIBRATION_EPISODES, bundle))
-    flatbuffer = convert(single, [{"evidence": example[None]} for example in calibration])
+    calibration = simulated_windows(SIMULATION_SEED, _CALIBRATION_EPISODES, bundle)[::2]
+    flatbuffer = convert(
+        with_listed_inputs(single, "rate_logits"), [evidence_of(each) for each in calibration[:, None]]
+    )
     check_model("breathing", flatbuffer)
     model = Int8Model(flatbuffer)
 
-    check = evidence_of(simulated_windows(SIMULATION_SEED, _CHECK_EPISODES, bundle))
-    in_float, confidence = rates_per_min(network({"evidence": check})["rate_logits"].numpy())
+    check = simulated_windows(SIMULATION_SEED, _CHECK_EPISODES, bundle)
+    in_float, confidence = rates_per_min(network(evidence_of(check))["rate_logits"].numpy())
     in_int8, _ = rates_per_min(
-        np.concatenate([model(evidence=example[None])["rate_logits"] for example in check])
+        np.concatenate([model(**evidence_of(each))["rate_logits"] for each in check[:, None]])
     )
     is_compared = confidence >= np.median(confidence)
     error = _TOLERANCE.check("breathing", (in_float - in_int8)[is_compared])

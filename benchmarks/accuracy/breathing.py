@@ -16,7 +16,7 @@ from edge_ppg.training.corpus import Recording, Split, bidmc, bidmc_breaths_s, f
 
 TRAINING_MEAN_PER_MIN = 16.6
 """Stands in until a first value has been shown."""
-_FAR_OFF_PER_MIN = 4.0
+FAR_OFF_PER_MIN = 4.0
 
 
 def breathing(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
@@ -46,7 +46,7 @@ def breathing(data: Path, bundle: Path | None) -> Iterator[dict[str, str]]:
             "edge-ppg": f"{ours:.2f}",
             "shown": f"{share:.1%}",
             "when shown": f"{when_shown.mean():.2f}",
-            "over 4 off": f"{np.mean(when_shown > _FAR_OFF_PER_MIN):.1%}",
+            "over 4 off": f"{np.mean(when_shown > FAR_OFF_PER_MIN):.1%}",
             "fused spectra": f"{fused:.2f}",
             "baseline spectrum": f"{baseline:.2f}",
             "constant": f"{constant:.2f}",

@@ -1,6 +1,11 @@
-"""Random processes of unit variance."""
+"""Random draws, and random processes of unit variance."""
 
 import numpy as np
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    """A draw whose logarithm is uniform."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def band_noise(

@@ -126,6 +126,18 @@ def test_the_weights_export_with_the_encoder_that_their_head_was_trained_on(netw
     assert_scores_as_released(tmp_path)
 
 
+def test_the_breathing_weights_take_no_notice_of_features_added_since():
+    pytest.importorskip("tensorflow")
+    from edge_ppg.training.breathing.network import build_network
+    from edge_ppg.training.weights import load_weights
+
+    network, rng = build_network(1), np.random.default_rng(0)
+    load_weights(WEIGHTS, "breathing", network)
+    inputs = {name: rng.random(end.shape, np.float32) for name, end in network.input.items()}
+    blank = inputs | {"breath_details": 0 * inputs["breath_details"]}
+    assert np.array_equal(network(inputs)["rate_logits"], network(blank)["rate_logits"])
+
+
 def test_the_encoders_weights_export_and_embed_as_they_did(tmp_path):
     pytest.importorskip("tensorflow")
     from edge_ppg import Embedder

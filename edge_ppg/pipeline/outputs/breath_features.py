@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.pipeline.arrays import Array, Memory, appended, weighted_mean
+from edge_ppg.pipeline.arrays import TINY, Array, Memory, appended, weighted_mean
 from edge_ppg.pipeline.beat_history import History, newest_beats
 from edge_ppg.pipeline.beat_shapes import AMPLITUDE, DESCRIPTORS, INTERVAL
 from edge_ppg.pipeline.grid import GRID_RATE_HZ
@@ -21,6 +21,9 @@ _CANDIDATES = len(CANDIDATES_PER_MIN)
 _SPECTRA = _SERIES * len(_TAPER_SPANS)
 _LEVELS = _SERIES + 2
 BREATH_FEATURE_COUNT = _SPECTRA + _SERIES + 2 + _LEVELS + 2
+BREATH_DETAIL_COUNT = _SERIES + 2
+"""These come apart from the features, because a stored network of format 2 takes only those."""
+_NEWEST_S = 12  # a change shows here before the tapers above let it in
 _MOST_BEATS = 4 * BREATH_WINDOW_S
 _BASELINE_RATE_HZ = 4
 _CLIP = 3.0
@@ -55,6 +58,7 @@ def _baseline_means() -> np.ndarray:
 
 
 _BASELINE_LENGTH = BREATH_WINDOW_S * _BASELINE_RATE_HZ
+_BASELINE_AGES_S = np.arange(_BASELINE_LENGTH, 0, -1) / _BASELINE_RATE_HZ
 _BASELINE_MEANS = _baseline_means()
 _HARMONICS = _harmonic_reader()
 
@@ -77,13 +81,13 @@ def breath_features(memory: Memory, history: History, beat_rows: Array, baseline
     series = (series - weighted_mean(series, is_within)[:, None]) * is_within
     baseline = np.clip(baseline * np.exp(-history.median[AMPLITUDE]), -_CLIP, _CLIP)
     baseline = (baseline - baseline.mean()) / _BASELINE_LENGTH
-    baseline_ages_s = np.arange(_BASELINE_LENGTH, 0, -1) / _BASELINE_RATE_HZ
     magnitudes = np.concatenate(
         [
             _magnitudes(series, np.minimum(ages_s, BREATH_WINDOW_S)),
-            _magnitudes(baseline[None], baseline_ages_s),
+            _magnitudes(baseline[None], _BASELINE_AGES_S),
         ]
     )
+    magnitudes, newest = magnitudes[:, :-_CANDIDATES], magnitudes[:, -_CANDIDATES:]
 
     peaks = magnitudes.max(-1) + 1e-9
     spectra = (magnitudes / peaks[:, None]).reshape(-1, _CANDIDATES)
@@ -103,17 +107,42 @@ def breath_features(memory: Memory, history: History, beat_rows: Array, baseline
         # Breathing faster than half the heart rate appears in the beats as its mirror image.
         np.minimum(CANDIDATES_PER_MIN[None] * (np.exp(history.median[INTERVAL]) / 60), 1),
     ]
+    details = [
+        np.sqrt(np.minimum(newest / (2 * peaks[:, None]), 1)),
+        _sidebands(baseline, np.exp(-history.median[INTERVAL])),
+    ]
     swings = (whole * depths[:, None]).take([0, 1, _SERIES - 1], 0).max(0)
     power = whole * whole + kept.remembered * kept.remembered
-    return {"breath_evidence": np.concatenate(rows).T, "breath_spectra": Spectra(has_beats, swings, power)}
+    return {
+        "breath_evidence": np.concatenate(rows).T,
+        "breath_details": np.concatenate(details).T,
+        "breath_spectra": Spectra(has_beats, swings, power),
+    }
 
 
 def _magnitudes(series: Array, ages_s: Array) -> Array:
-    """A row per series, of each span's spectrum in turn."""
-    starts, lengths = _TAPER_SPANS[:, :1], np.diff(_TAPER_SPANS)
+    """A row per series, of each span's spectrum in turn and then that of the newest seconds."""
+    spans = np.vstack([_TAPER_SPANS, np.array([-0.3, 1]) * _NEWEST_S / BREATH_WINDOW_S])
+    starts, lengths = spans[:, :1], np.diff(spans)
     arches = np.sin(np.pi * np.clip((ages_s / BREATH_WINDOW_S - starts) / lengths, 0, 1))
     tapered = series[:, None] * (np.exp(0.7 * np.log(np.maximum(arches, 1e-12))) / lengths)
     angles = ages_s[:, None] * (2 * np.pi * CANDIDATES_PER_MIN / 60)
     real, imaginary = tapered @ np.cos(angles), tapered @ np.sin(angles)
     gains = CANDIDATES_PER_MIN / np.hypot(CANDIDATES_PER_MIN, _DRIFT_PER_MIN)
     return (np.sqrt(real * real + imaginary * imaginary) * gains).reshape(len(series), -1)
+
+
+def _sidebands(baseline: Array, pulse_hz: Array) -> Array:
+    """The baseline's spectrum at the heart rate less each candidate, and plus it, over their peak.
+
+    Breathing that the beats show as its mirror image moves the baseline itself at the first alone.
+    """
+    turns = pulse_hz * _BASELINE_AGES_S
+    angles = 2 * np.pi * (turns - np.floor(turns))
+    tapered = baseline * np.sin(np.pi * _BASELINE_AGES_S / BREATH_WINDOW_S)
+    shifted = tapered * np.stack([np.cos(angles), np.sin(angles)])
+    offsets = 2 * np.pi * np.outer(_BASELINE_AGES_S, CANDIDATES_PER_MIN / 60)
+    even, odd, sides = shifted @ np.cos(offsets), shifted @ np.sin(offsets), np.array([[1], [-1]])
+    real, imaginary = even[0] + sides * odd[1], even[1] - sides * odd[0]
+    power = real * real + imaginary * imaginary
+    return np.sqrt(np.sqrt(power / (power.max() + TINY)))

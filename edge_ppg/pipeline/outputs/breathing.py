@@ -18,11 +18,13 @@ from edge_ppg.pipeline.reasons import SHOWN, first_reason, is_without_signal, sh
 from edge_ppg.reading import Reason
 
 MIN_PER_MIN, MAX_PER_MIN = 5.0, 45.0
-_LEAST_CONFIDENCE = 0.5
+SURE = 0.9
+"""A rate is shown from this probability. On BIDMC's validation people, under 3% are then over 4 off."""
+
 _LEAST_DEPTH = 0.004  # 98% of BIDMC's training windows exceed it, and a signal generator does not
 _MOST_DOUBTED_S = 12  # of the window. The heart rate's own warm-up takes seven
-_NEWEST_WEIGHT = 0.5
-_STEADY_CONFIDENCE, _STEADY_PER_MIN = 0.9, 0.3
+_NEWEST_WEIGHT = 0.75
+_STEADY_PER_MIN = 0.3
 _LEAD_S = 10  # how long before a rate could be shown the network starts to run
 
 
@@ -30,7 +32,8 @@ class BreathRate(NamedTuple):
     """As of the network's last run."""
 
     per_min: Array
-    is_clear: Array
+    chance: Array
+    """That it is within 4 a minute. Zero if it is outside the range, or moves the pulse too little."""
     is_steady: Array
 
 
@@ -73,23 +76,21 @@ def believe_breathing(memory: Memory, breath_logits: Array, breath_spectra: Spec
     belief = belief + (1 - _NEWEST_WEIGHT) * (kept.belief - belief * kept.belief.sum())
     per_min, confidence = middle_rate(belief)
     swing = pick(breath_spectra.swings, per_min - CANDIDATES_PER_MIN[0] + 0.5)
-    is_clear = (confidence >= _LEAST_CONFIDENCE) & (swing * breath_spectra.has_beats >= _LEAST_DEPTH)
-    is_clear = is_clear & (per_min >= MIN_PER_MIN - 0.5) & (per_min <= MAX_PER_MIN + 1)
-    is_steady = (
-        is_clear & (confidence >= _STEADY_CONFIDENCE) & (abs(per_min - kept.per_min) < _STEADY_PER_MIN)
-    )
-    kept.belief, kept.per_min = belief * breath_spectra.has_beats, per_min * is_clear
-    return {"breath_rate": BreathRate(np.clip(per_min, MIN_PER_MIN, MAX_PER_MIN), is_clear, is_steady)}
+    is_possible = (per_min >= MIN_PER_MIN - 0.3) & (per_min <= MAX_PER_MIN + 1)
+    chance = confidence * (is_possible & (swing * breath_spectra.has_beats >= _LEAST_DEPTH))
+    is_steady = (chance >= SURE) & (abs(per_min - kept.per_min) < _STEADY_PER_MIN)
+    kept.belief, kept.per_min = belief * breath_spectra.has_beats, per_min * (chance > 0)
+    return {"breath_rate": BreathRate(np.clip(per_min, MIN_PER_MIN, MAX_PER_MIN), chance, is_steady)}
 
 
 def show_breathing(breath_rate: BreathRate, breath_reason: Array) -> dict[str, Array]:
-    reason = first_reason(breath_reason, (breath_rate.is_clear < 1, Reason.UNCLEAR_BREATHING))
+    reason = first_reason(breath_reason, (breath_rate.chance < SURE, Reason.UNCLEAR_BREATHING))
     return {"breaths_per_min": shown(breath_rate.per_min, reason)}
 
 
 def middle_rate(probabilities: Array) -> tuple[Array, Array]:
-    """The median of a belief over the candidates, and the probability within about 2 a minute of it."""
+    """The median of a belief over the candidates, and the probability within 3 candidates of it."""
     below = probabilities.cumsum(-1)
     index = (below[:-1] < 0.5).sum()
     rate = CANDIDATES_PER_MIN[0] + index + 0.5 - (pick(below, index) - 0.5) / pick(probabilities, index)
-    return rate, probabilities @ (abs(np.arange(len(probabilities)) - index) <= 2)
+    return rate, probabilities @ (abs(np.arange(len(probabilities)) - index) <= 3)

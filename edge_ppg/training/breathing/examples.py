@@ -8,20 +8,27 @@ import numpy as np
 
 from edge_ppg.io.source import SampleSource
 from edge_ppg.pipeline.outputs.breath_features import (
+    BREATH_DETAIL_COUNT,
     BREATH_FEATURE_COUNT,
     BREATH_WINDOW_S,
     CANDIDATES_PER_MIN,
 )
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
-from edge_ppg.training.breathing.simulated import RATE_HZ, simulate_breather
+from edge_ppg.training.breathing.simulated import RATE_HZ, Breather, plain_breather, simulate_breather
 from edge_ppg.training.corpus import Recording, bidmc_breaths_s, follow, in_memory
 from edge_ppg.training.heart_rate.episodes import FEATURE_STEPS
 
-_EPISODE_S = 110
-_KEPT_STEP_S = 8
+_EPISODE_S = 130
+_KEPT_STEP_S = 4
+_PLAIN_SHARE, _UNRULY_SHARE = 0.08, 0.55
+_EDGES_PER_MIN = np.array([(0, 0), (1, 6.5), (5, 16), (35, 60), (45, 70)])  # the third is for contrast
+_PAUSE_S = 20  # without a breath, which is longer than any in the range
 WINDOW = np.dtype(
-    [("features", np.uint8, (len(CANDIDATES_PER_MIN), BREATH_FEATURE_COUNT)), ("per_min", np.float32)]
+    [
+        ("features", np.uint8, (len(CANDIDATES_PER_MIN), BREATH_FEATURE_COUNT + BREATH_DETAIL_COUNT)),
+        ("per_min", np.float32),
+    ]
 )
 
 
@@ -37,8 +44,15 @@ def counted_per_min(annotations_s: Sequence[np.ndarray], end_s: np.ndarray) -> n
 
 def simulated_windows(seed: int, indices: Iterable[int], bundle: Bundle) -> np.ndarray:
     """The windows of one short recording per index."""
-    breathers = (simulate_breather(np.random.default_rng((seed, index, 1)), _EPISODE_S) for index in indices)
-    return np.concatenate([_windows(in_memory(RATE_HZ, b.samples), [b.breaths_s], bundle) for b in breathers])
+    breathers = (_any_breather(np.random.default_rng((seed, index, 1))) for index in indices)
+    return _breathers_windows(breathers, bundle)
+
+
+def edge_windows(seed: int, indices: Iterable[int], bundle: Bundle) -> np.ndarray:
+    """The same around either end of the range and beyond it, where slow waves pass for breaths."""
+    draws = (np.random.default_rng((seed, index, 2)) for index in indices)
+    breathers = (plain_breather(rng, _EPISODE_S, rng.uniform(*rng.choice(_EDGES_PER_MIN))) for rng in draws)
+    return _breathers_windows(breathers, bundle)
 
 
 def bidmc_windows(
@@ -61,16 +75,30 @@ def has_evidence(host: Host) -> bool:
     return bool(host["breath_is_due"].item() and host["breath_spectra"].has_beats)
 
 
+def _any_breather(rng: np.random.Generator) -> Breather:
+    if (kind := rng.random()) < _PLAIN_SHARE:
+        return plain_breather(rng, _EPISODE_S)
+    return simulate_breather(rng, _EPISODE_S, is_unruly=kind > 1 - _UNRULY_SHARE)
+
+
+def _breathers_windows(breathers: Iterable[Breather], bundle: Bundle) -> np.ndarray:
+    return np.concatenate([_windows(in_memory(RATE_HZ, b.samples), [b.breaths_s], bundle) for b in breathers])
+
+
 def _windows(source: SampleSource, annotations_s: Sequence[np.ndarray], bundle: Bundle) -> np.ndarray:
+    """A rate beyond the candidates is put on the nearest, and a pause on the slowest. Neither is shown."""
     end_s: list[int] = []
     kept = []
     for host in follow(source, bundle, "breath_features"):
         if has_evidence(host) and (not end_s or host.time_s - end_s[-1] >= _KEPT_STEP_S):
             end_s.append(host.time_s)
-            kept.append(np.rint(host["breath_evidence"] * FEATURE_STEPS))
+            kept.append(np.rint(np.hstack([host["breath_evidence"], host["breath_details"]]) * FEATURE_STEPS))
     windows = np.zeros(len(kept), WINDOW)
     if kept:
-        windows["features"], windows["per_min"] = kept, counted_per_min(annotations_s, np.array(end_s))
-    return windows[
-        (windows["per_min"] >= CANDIDATES_PER_MIN[0]) & (windows["per_min"] <= CANDIDATES_PER_MIN[-1])
-    ]
+        per_min = np.nan_to_num(counted_per_min(annotations_s, np.array(end_s)))
+        recent = np.searchsorted(
+            np.sort(np.concatenate(annotations_s)), np.subtract(end_s, [[_PAUSE_S], [0]])
+        )
+        per_min = np.clip(per_min * (recent[1] > recent[0]), *CANDIDATES_PER_MIN[[0, -1]])
+        windows["features"], windows["per_min"] = kept, per_min
+    return windows

@@ -12,10 +12,10 @@ from scipy.special import softmax
 from tqdm import tqdm
 
 from edge_ppg.errors import InputError
-from edge_ppg.pipeline.outputs.breath_features import CANDIDATES_PER_MIN
+from edge_ppg.pipeline.outputs.breath_features import BREATH_FEATURE_COUNT, CANDIDATES_PER_MIN
 from edge_ppg.pipeline.outputs.breathing import middle_rate
 from edge_ppg.runtime.bundle import Bundle
-from edge_ppg.training.breathing.examples import bidmc_windows, simulated_windows
+from edge_ppg.training.breathing.examples import bidmc_windows, edge_windows, simulated_windows
 from edge_ppg.training.breathing.network import build_network
 from edge_ppg.training.breathing.settings import Settings
 from edge_ppg.training.corpus import Split, bidmc
@@ -25,7 +25,7 @@ from edge_ppg.training.run import TrainingRun
 from edge_ppg.training.weights import save_weights
 
 _BATCH_SIZE = 96
-_REAL_PER_BATCH = 12
+_REAL_PER_BATCH, _EDGES_PER_BATCH = 14, 12
 _SPEEDS = (0.6, 0.72, 0.85, 1.0, 1.15, 1.35, 1.6)
 _PEAK_LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.1
@@ -60,7 +60,11 @@ def train(folder: Path, settings: Settings, data: Path | None) -> dict[str, floa
         if data
         else simulated
     )
-    network = _fit(run, settings.steps, simulated, real)
+    edges = cached("edges", lambda: edge_windows(settings.seed, trained[::6], bundle))
+    shares = [(real, _REAL_PER_BATCH), (edges, _EDGES_PER_BATCH)]
+    network = _fit(
+        run, settings.steps, [(simulated, _BATCH_SIZE - _REAL_PER_BATCH - _EDGES_PER_BATCH), *shares]
+    )
 
     held_out = {"simulated": simulated_windows(settings.seed, unseen, bundle)}
     if data:
@@ -69,14 +73,17 @@ def train(folder: Path, settings: Settings, data: Path | None) -> dict[str, floa
     save_weights(
         folder, "breathing", network, {"settings": recipe, "validation": scores}, Bundle.load().filters
     )
-    del simulated, real  # Windows cannot delete a mapped file
+    del simulated, real, edges, shares  # Windows cannot delete a mapped file
     run.finish()
     return scores
 
 
-def evidence_of(windows: np.ndarray) -> np.ndarray:
-    """Stored windows as the network's input."""
-    return windows["features"] * np.float32(1 / FEATURE_STEPS)
+def evidence_of(windows: np.ndarray) -> dict[str, np.ndarray]:
+    """Stored windows as the network's inputs."""
+    evidence, details = np.split(
+        windows["features"] * np.float32(1 / FEATURE_STEPS), [BREATH_FEATURE_COUNT], -1
+    )
+    return {"evidence": evidence, "breath_details": details}
 
 
 def rates_per_min(logits: np.ndarray) -> np.ndarray:
@@ -84,16 +91,17 @@ def rates_per_min(logits: np.ndarray) -> np.ndarray:
     return np.transpose([middle_rate(row) for row in softmax(logits, axis=1)])
 
 
-def _fit(run: TrainingRun, steps: int, simulated: np.ndarray, real: np.ndarray) -> keras.Model:
+def _fit(run: TrainingRun, steps: int, shares: list[tuple[np.ndarray, int]]) -> keras.Model:
+    """`shares` has each pool of windows, and how many of them go into a batch."""
     network = build_network()
     optimizer = warm_cosine_adamw(network.trainable_variables, steps, _PEAK_LEARNING_RATE, _WEIGHT_DECAY)
 
     @tf.function
-    def descend(evidence: tf.Tensor, per_min: tf.Tensor) -> tf.Tensor:
+    def descend(evidence: dict[str, tf.Tensor], per_min: tf.Tensor) -> tf.Tensor:
         target = ops.softmax(-0.5 * ((CANDIDATES_PER_MIN - per_min[:, None]) / _TARGET_WIDTH_PER_MIN) ** 2)
         target = (1 - _TARGET_FLOOR) * target + _TARGET_FLOOR / len(CANDIDATES_PER_MIN)
         with tf.GradientTape() as tape:
-            logits = network({"evidence": evidence})["rate_logits"]
+            logits = network(evidence)["rate_logits"]
             offset_loss = (
                 1e-3 * ops.logsumexp(logits, axis=-1) ** 2
             )  # a wandering offset would waste int8 steps
@@ -102,7 +110,6 @@ def _fit(run: TrainingRun, steps: int, simulated: np.ndarray, real: np.ndarray) 
         return loss
 
     def step(rng: np.random.Generator) -> float:
-        shares = ((simulated, _BATCH_SIZE - _REAL_PER_BATCH), (real, _REAL_PER_BATCH))
         windows = np.concatenate([pool.take(rng.integers(len(pool), size=count)) for pool, count in shares])
         return float(descend(evidence_of(windows), windows["per_min"].copy()))
 
@@ -111,5 +118,5 @@ def _fit(run: TrainingRun, steps: int, simulated: np.ndarray, real: np.ndarray) 
 
 
 def _mean_error(network: keras.Model, windows: np.ndarray) -> float:
-    logits = network.predict_on_batch({"evidence": evidence_of(windows)})["rate_logits"]
+    logits = network.predict_on_batch(evidence_of(windows))["rate_logits"]
     return round(float(np.abs(rates_per_min(logits)[0] - windows["per_min"]).mean()), 3)

@@ -9,4 +9,4 @@ class Settings:
 
     seed: int = 0
     episodes: int = 7000
-    steps: int = 10000
+    steps: int = 36000

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.simulation import Gestures
+from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 from edge_ppg.simulation.heart import Rhythm, blood_volume
 from edge_ppg.simulation.motion import make_motion
-from edge_ppg.simulation.noise import band_noise, drift
-from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
+from edge_ppg.simulation.noise import band_noise, drift, log_uniform
+from edge_ppg.training.heart_rate.scenarios import random_scenario
 from edge_ppg.training.heart_rate.sensor_faults import degrade
 
 RATE_HZ = 50
@@ -27,10 +27,13 @@ class Breather(NamedTuple):
     breaths_s: np.ndarray
 
 
-def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
-    """From a young heart that follows each breath to a paced or fibrillating one on a ventilator."""
+def simulate_breather(rng: np.random.Generator, duration_s: int, *, is_unruly: bool = False) -> Breather:
+    """From a young heart that follows each breath to a paced or fibrillating one on a ventilator.
+
+    An unruly one speeds up, slows down, leaves the range, holds their breath or walks.
+    """
     control_s = np.arange(-_LEAD_S, duration_s + _LEAD_S, 1 / _CONTROL_RATE_HZ)
-    breaths_s, lung, breath_hz = _breathe(rng, control_s)
+    breaths_s, lung, breath_hz = _breathe(rng, control_s, is_unruly=is_unruly)
     is_healthy = rng.random() < 0.55
     # Some pulses show no breathing, and some are a signal generator's: neither may give a confident rate.
     shows_breathing, liveliness = (1.0, 1.0) if rng.random() < 0.94 else (0.0, rng.choice([0.0, 1.0]))
@@ -56,9 +59,8 @@ def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
         lagged = np.interp(control_s - rng.uniform(0, 4), control_s, mayer)
         return size * (lagged + noise(0.01, rng.uniform(0.03, 0.09), rng.uniform(1, 2.5)))
 
-    mean_bpm = max(
-        rng.uniform(45, 95) if rng.random() < 0.7 else rng.uniform(80, 160), 110 * breath_hz.mean()
-    )
+    least_bpm = (rng.uniform(65, 120) if is_unruly else 110) * breath_hz.mean()
+    mean_bpm = max(rng.uniform(45, 95) if rng.random() < 0.7 else rng.uniform(80, 160), least_bpm)
     if is_healthy:
         tone = log_uniform(rng, 0.4, 1.6) * min(1.2, (70 / mean_bpm) ** 2)
         log_rate = tone * (breathing(0.015, 0.1, 0.18) + vascular(0.015, 0.05))
@@ -89,13 +91,37 @@ def simulate_breather(rng: np.random.Generator, duration_s: int) -> Breather:
     if rng.random() < 0.3:
         twitches = Gestures(0, duration_s, 0.1, log_uniform(rng, 0.3, 5), log_uniform(rng, 0.02, 0.3))
         disturbance += make_motion(twitches, time_s, RATE_HZ, 1, rng).artefact[:, 0]
+    if is_unruly and rng.random() < 0.15:
+        gait = Gait(
+            -_LEAD_S, np.inf, log_uniform(rng, 20, 98), 1, log_uniform(rng, 0.1, 1.2), rng.uniform(0.05, 0.4)
+        )
+        disturbance += make_motion(gait, time_s, RATE_HZ, 1, rng).artefact[:, 0]
     samples = (rng.choice([-1, 1]) * (pulse + pulse.std() * disturbance))[:, None]
     if rng.random() < 0.35:
         degrade(rng, samples, RATE_HZ, np.ones(len(samples), bool))
     return Breather(samples, breaths_s)
 
 
-def _breathe(rng: np.random.Generator, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def plain_breather(rng: np.random.Generator, duration_s: int, per_min: float | None = None) -> Breather:
+    """The main simulator's way of breathing: by default at any rate, or not at all."""
+    if per_min is None:
+        per_min = log_uniform(rng, 2.5, 68) if rng.random() < 0.9 else 0.0
+    scenario = Scenario(
+        duration_s,
+        RATE_HZ,
+        ("ppg",),
+        heart_rate_bpm=max(rng.uniform(50, 110), 1.1 * per_min),
+        variability=log_uniform(rng, 0.01, 0.08),
+        breaths_per_min=per_min,
+        shape=random_scenario(rng, 1).shape,
+        wander_to_pulse=log_uniform(rng, 0.2, 3),
+    )
+    return Breather(simulate(scenario, rng).samples, 60 / (per_min + 1e-3) * np.arange(-1, 2 * duration_s))
+
+
+def _breathe(
+    rng: np.random.Generator, time_s: np.ndarray, *, is_unruly: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ends of the breaths in; lung volume of about unit variance; the rate at each time."""
 
     def habit() -> tuple[float, float]:
@@ -105,21 +131,41 @@ def _breathe(rng: np.random.Generator, time_s: np.ndarray) -> tuple[np.ndarray, 
 
     (period_s, unevenness), wander = habit(), 0.0
     change_s = rng.uniform(0, 3 * time_s[-1])
+    pace = _pace(rng, time_s, 60 / period_s) if is_unruly else np.ones(len(time_s))
     ends_s = [time_s[0] - rng.uniform(0, period_s)]
     while ends_s[-1] < time_s[-1]:
         if ends_s[-1] > change_s:
             (period_s, unevenness), change_s = habit(), np.inf
         wander = 0.85 * wander + 0.35 * rng.standard_normal()
         pause = rng.uniform(1.4, 2.5) if rng.random() < 0.15 * unevenness else 1.0
+        paced_s = period_s / np.interp(ends_s[-1], time_s, pace)
         ends_s.append(
-            ends_s[-1] + pause * period_s * np.exp(unevenness * (wander + 0.7 * rng.standard_normal()))
+            ends_s[-1] + pause * paced_s * np.exp(unevenness * (wander + 0.7 * rng.standard_normal()))
         )
     lengths_s = np.diff(ends_s)
     part = np.interp(time_s, ends_s, np.arange(len(ends_s))) % 1
     fullness = 0.5 + 0.5 * np.cos(2 * np.pi * np.interp(part, [0, rng.uniform(0.45, 0.7), 1], [0, 0.5, 1]))
     depths = np.exp(1.5 * unevenness * rng.standard_normal(len(ends_s)))
     lung = 2.8 * fullness ** rng.uniform(1, 1.8) * np.interp(time_s, ends_s, depths)
-    return np.array(ends_s), lung - lung.mean(), np.interp(time_s, ends_s[1:], 1 / lengths_s)
+    breaths_s = np.array(ends_s)
+    if is_unruly and rng.random() < 0.22:
+        start_s = rng.uniform(-60, time_s[-1] - 40)
+        is_held = (breaths_s > start_s) & (breaths_s < start_s + rng.uniform(20, 160))
+        lung += (rng.uniform(0, 2.8) - lung) * np.interp(time_s, breaths_s, is_held | np.roll(is_held, -1))
+        breaths_s = breaths_s[~is_held]
+    return breaths_s, lung - lung.mean(), np.interp(time_s, ends_s[1:], 1 / lengths_s)
+
+
+def _pace(rng: np.random.Generator, time_s: np.ndarray, usual_per_min: float) -> np.ndarray:
+    """The rate over the usual one: steady at an extreme, or moving between rates at once or by degrees."""
+    if rng.random() < 0.2:
+        per_min = rng.uniform(2.5, 5.5) if rng.random() < 0.45 else rng.uniform(42, 68)
+        return np.full(len(time_s), per_min / usual_per_min)
+    spans_s = np.column_stack(
+        [rng.uniform(5, 90, 4), np.where(rng.random(4) < 0.5, 1, rng.uniform(20, 120, 4))]
+    )
+    rates_per_min = np.append(usual_per_min, [log_uniform(rng, 6, 38) for _ in spans_s]).repeat(2)[1:-1]
+    return np.interp(time_s, time_s[0] + spans_s.ravel().cumsum(), rates_per_min) / usual_per_min
 
 
 def _beat_numbers(rng: np.random.Generator, count: float) -> np.ndarray:

@@ -37,7 +37,7 @@ def load_weights(folder: Path, name: str, network: "keras.Model") -> dict[str, A
         weights = list(saved.values())
         if not all(np.isfinite(values).all() for values in weights):
             raise ValueError("some are not finite, so train them again")
-        network.set_weights(weights)
+        network.set_weights([_with_new_features(weights[0], network.weights[0].shape), *weights[1:]])
     return load_recipe(folder, name)
 
 
@@ -55,6 +55,13 @@ def load_recipe(folder: Path, name: str) -> dict[str, Any]:
         if not {"training", "filters"} <= set(recipe):
             raise ValueError(f"{name}.json lacks their training settings or filters")
         return recipe
+
+
+def _with_new_features(kernel: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Features are only ever added at the end, and older weights take no notice of them."""
+    if kernel.ndim != len(shape) or kernel.ndim < 2 or kernel.shape[-2] >= shape[-2]:
+        return kernel
+    return np.insert(kernel, [kernel.shape[-2]] * (shape[-2] - kernel.shape[-2]), 0, axis=-2)
 
 
 @contextmanager

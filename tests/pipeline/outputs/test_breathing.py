@@ -54,3 +54,23 @@ def test_nothing_stale_is_shown_off_the_wrist():
     readings = run(duration_s=150, off_wrist_s=[(60, 85)])
     assert np.isnan(rates(readings[68:95])).all()
     assert readings[-1].breaths_per_min == pytest.approx(15, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("per_min", "bpm"), [(0, 70), (3, 70), (4, 70), (50, 70), (60, 70), (50, 130), (60, 140)]
+)
+def test_breathing_outside_the_range_is_withheld(per_min, bpm):
+    assert np.isnan(rates(run(breaths_per_min=per_min, heart_rate_bpm=bpm, duration_s=160))).all()
+
+
+def test_a_held_breath_is_not_slow_breathing():
+    readings = run(breaths_per_min=[(60, 15), (61, 0)], duration_s=180)
+    assert readings[58].breaths_per_min == pytest.approx(15, abs=1)
+    assert np.isnan(rates(readings[96:])).all()  # once the window holds no breath
+    assert np.nanmin(rates(readings)) > 11
+
+
+@pytest.mark.parametrize("strides_per_min", [25, 40, 55, 80])
+def test_movement_without_an_accelerometer_is_not_breathing(strides_per_min):
+    gait = Gait(0, 100, strides_per_min=strides_per_min, artefact_to_pulse=0.5)
+    assert not np.any(abs(rates(run(heart_rate_bpm=90, movements=[gait])) - 15) > 4)
