@@ -8,6 +8,7 @@ from edge_ppg.io.demo import open_demo
 from edge_ppg.io.files import open_file
 from edge_ppg.io.stream import stream_readings
 from edge_ppg.simulation import PulseShape, Scenario, simulate
+from edge_ppg.simulation.unworn import Place, simulate_unworn
 
 DEEP_NOTCH = PulseShape(rise_s=0.12, diastolic_height=0.55, runoff_height=0.1, notch_depth=0.45)
 
@@ -145,6 +146,30 @@ def lit(wave, rate_hz=100):
 def test_a_lamp_or_a_shaking_table_gives_no_vital_sign(lamp_hz, rate_hz):
     readings = lit(0.01 * np.cos(2 * np.pi * lamp_hz * np.arange(60 * rate_hz) / rate_hz), rate_hz)
     assert np.isnan([values(readings), values(readings, "spo2_pct"), values(readings, "rmssd_ms")]).all()
+
+
+@pytest.mark.parametrize("channels", [("green",), ("green", "red", "ir", "acc_x", "acc_y", "acc_z")])
+@pytest.mark.parametrize("place", Place)
+def test_a_band_that_nobody_wears_gives_no_vital_sign(place, channels):
+    for seed in range(6):
+        samples = simulate_unworn(place, 60, 50, channels, np.random.default_rng((seed, 2**33)))
+        readings = Monitor(50, channels, calibration="maxim").push(samples)
+        for field in ("heart_rate_bpm", "rmssd_ms", "breaths_per_min", "spo2_pct"):
+            assert np.isnan(values(readings, field)).all(), (seed, field)
+
+
+@pytest.mark.parametrize(("lamp_hz", "rate_hz"), [(100, 101), (120, 24.3), (1.5, 100)])
+def test_a_lamp_in_a_single_colour_gives_no_rate(lamp_hz, rate_hz):
+    time_s = np.arange(60 * rate_hz) / rate_hz
+    light = (
+        5e3 + 50 * np.cos(2 * np.pi * lamp_hz * time_s) + np.random.default_rng(0).normal(0, 1, len(time_s))
+    )
+    assert np.isnan(values(Monitor(rate_hz, ["green"]).push(np.rint(light)))).all()
+
+
+def test_a_paced_heart_is_read():
+    _, readings = run(heart_rate_bpm=60, variability=0, noise_to_pulse=0.02)
+    assert values(readings[9:]) == pytest.approx([60] * 51, abs=1)
 
 
 @pytest.mark.parametrize("bpm", [50, 72, 120])

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.accuracy import peers, records
 from benchmarks.accuracy.breathing import breathing
+from benchmarks.accuracy.confidence import confidence, unworn
 from benchmarks.accuracy.definitions import hrv_definitions
 from benchmarks.accuracy.forecasts import forecast
 from benchmarks.accuracy.hard_cases import HARD_TABLES
@@ -144,7 +145,12 @@ def variability(data: Path, bundle: Path | None) -> Iterator[Row]:
 
 
 TABLES = {"heart-rate": heart_rate, "beats": beats, "rhythms": rhythms, "hrv": variability} | HARD_TABLES
-TABLES |= {"breathing": breathing, "forecast": forecast} | SPO2_TABLES
+TABLES |= {
+    "confidence": confidence,
+    "unworn": unworn,
+    "breathing": breathing,
+    "forecast": forecast,
+} | SPO2_TABLES
 TABLES |= {"hrv-definitions": hrv_definitions, "study": study, "study-yield": study_yield}
 
 

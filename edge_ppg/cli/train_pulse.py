@@ -29,6 +29,9 @@ _data_option = click.option(
 
 
 @click.command("heart-rate", context_settings={"show_default": True})
+@click.option(
+    "--wrists", type=_FOLDER, metavar="DATA", help="Go on from the shipped network, on the public wrist sets."
+)
 @click.option("--out", type=_OUT, default="runs/heart-rate", help="Folder for the weights.")
 @_seed_option
 @click.option(
@@ -41,18 +44,22 @@ _data_option = click.option(
     "--steps", type=_COUNT, help=f"Batches.  [default: {Settings.steps}; {TUNING_STEPS} to fine-tune]"
 )
 @session_options(required=False)
-def heart_rate(out: Path, seed: int, episodes: int | None, steps: int | None, **session_values: Any) -> None:
+def heart_rate(
+    wrists: Path | None, out: Path, seed: int, episodes: int | None, steps: int | None, **session_values: Any
+) -> None:
     """Tune heart rate and beats to your sensor, or train the spectral network afresh.
 
     With RECORDINGs of two or more people, as for 'edge-ppg validate', it fine-tunes the shipped beat and
     spectral networks, and scores each person left out, before and after. Without any, it trains the spectral
     network on simulation, and if it is stopped, the same command goes on from there.
     """
+    if wrists and session_values["paths"]:
+        raise click.UsageError("--wrists does not go with RECORDINGs")
     prepare_tensorflow("Training")
     if not session_values["paths"]:
         from edge_ppg.training.heart_rate.recipe import train
 
-        scores = train(out, Settings(seed, episodes or Settings.episodes, steps or Settings.steps))
+        scores = train(out, Settings(seed, episodes or Settings.episodes, steps or Settings.steps), wrists)
         return report_training("On simulated episodes not trained on", scores, out)
 
     from edge_ppg.calibration.pairing import read_pairs

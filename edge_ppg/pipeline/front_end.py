@@ -44,6 +44,8 @@ class Window(NamedTuple):
     axis_count: Array
     per_level: Array
     """What turns each optical row into a share of its DC level."""
+    units: Array
+    """And into the sensor's units."""
 
 
 class Signal(NamedTuple):
@@ -118,7 +120,9 @@ def front_end(
     axis_count = sensor[OPTICAL_COUNT:-1].sum()
     return {
         "signal": signal,
-        "window": Window(optical, kept.band[OPTICAL_COUNT:], mix.weights, mix.shares, axis_count, per_level),
+        "window": Window(
+            optical, kept.band[OPTICAL_COUNT:], mix.weights, mix.shares, axis_count, per_level, units
+        ),
         "colour_steps": smooth_steps[:OPTICAL_COUNT] * units[:, None],
         **beat_frames(memory, mixed_band, mixed_steps, signal.damaged, movement),
     }

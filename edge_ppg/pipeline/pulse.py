@@ -8,32 +8,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_ppg.pipeline.arrays import FAR, Array, Memory, pick, sigmoid
+from edge_ppg.pipeline.arrays import FAR, Array, Memory, sigmoid
 from edge_ppg.pipeline.beats import Beats, Polarity
 from edge_ppg.pipeline.counting import Count
 from edge_ppg.pipeline.design import Design
-from edge_ppg.pipeline.front_end import MOVING_G, RATE_WINDOW_S, Signal, movement_level
-from edge_ppg.pipeline.rate_belief import RATES_BPM, Estimate
-from edge_ppg.pipeline.reasons import first_reason, is_without_signal, shown
+from edge_ppg.pipeline.front_end import MOVING_G, RATE_WINDOW_S, Signal
+from edge_ppg.pipeline.judge_evidence import SURE_BEATS, judge_evidence
+from edge_ppg.pipeline.rate_belief import Estimate
+from edge_ppg.pipeline.reasons import SHOWN, first_reason, is_without_signal, shown
 from edge_ppg.pipeline.repair import Damage
 from edge_ppg.reading import Reason
 
 MIN_BPM, MAX_BPM = 30.0, 220.0
-SURE, SURE_WITH_AXES = 0.8, 0.7
+SURE, SURE_WITH_AXES = 0.92, 0.7
 """A rate is shown from this probability of being right. With no accelerometer, real steps fool it more."""
 
 _BLENDED_BPM = 5.0
+_LEAP_SHARE, _LEAP_S = 0.2, 5
 _RANGE_MARGIN_BPM = 2.0
 _MOST_MISSING_S = 2.0
 _OFF_PROBABILITY = 0.05  # in movement, which hides a pulse that is there
 _OFF_S = 2
 _NOTICING_S = 2  # a pulse has been back this long when it is first seen
-_REPORTED_PROBABILITY = 0.65
-_SURE_BEATS = 0.85
-_LEAST_CONFIDENCE = 0.7
+_REPORTED_PROBABILITY, _SURE_COUNT = 0.65, 0.8
+_LEAST_CONFIDENCE = 0.5
 _RACING_BPM, _LEAST_COUNTED_S = 140, 2
 _FULL_SCALES = 2.0 ** np.arange(8, 25) - 1  # of a converter with so many bits
-_MEMORIES_S = np.array([4.0, 4.0, 20.0, 20.0])
 
 
 class Pulse(NamedTuple):
@@ -62,10 +62,13 @@ def judge_pulse(
     polarity: Polarity,
     count: Count,
     estimate: Estimate,
-    colour_contrast: Array,
+    rate_evidence: Array,
+    traits: Array,
 ) -> dict[str, Array]:
-    kept = memory.part("pulse", absent_s=(), worn_s=(), was_lost=())
-    evidence = values = _evidence(memory, signal, polarity, count, estimate, colour_contrast)
+    kept = memory.part("pulse", absent_s=(), worn_s=(), was_lost=(), sure_s=(), last_bpm=())
+    evidence = values = np.concatenate(
+        [judge_evidence(memory, signal, polarity, count, estimate, rate_evidence), traits]
+    )
     for weights, biases in design.judge_layers[:-1]:
         values = np.maximum(values @ weights + biases, 0)
     chances = sigmoid(values @ design.judge_layers[-1][0] + design.judge_layers[-1][1])
@@ -82,8 +85,13 @@ def judge_pulse(
         is_moving | (estimate.bpm < _RACING_BPM) | (count.covered_s > _LEAST_COUNTED_S)
     )
     chance = np.maximum(by_count, by_spectrum * is_credible)
-    is_sure = chance > np.where(signal.movement_g > 0, SURE_WITH_AXES, SURE)
+    has_axes = signal.movement_g > 0
+    is_sure = chance > np.where(has_axes, SURE_WITH_AXES, SURE)
     has_pulse = is_sure | (pulse_probability > 0.5)
+    # Steps fool the judge for a second or two, where a new rhythm goes on.
+    kept.sure_s = np.minimum(kept.sure_s + 1, _LEAP_S) * is_sure
+    is_leap = (kept.last_bpm > 0) & (abs(bpm - kept.last_bpm) > _LEAP_SHARE * kept.last_bpm)
+    is_sure = is_sure & (has_axes | ~is_leap | (kept.sure_s >= _LEAP_S))
 
     damaged_s, just_now_s = signal.damaged_s.sum(-1), signal.damaged_s[:, -2:].sum(-1)
     has_gap = signal.damaged_s[Damage.LONG_GAP, -1] > 0
@@ -116,12 +124,13 @@ def judge_pulse(
         ),
     )
     bpm = np.clip(bpm, MIN_BPM, MAX_BPM)
+    kept.last_bpm = np.where(reason <= SHOWN, bpm, kept.last_bpm * ~is_off)
     is_lost = just_now_s[Damage.LONG_GAP] + just_now_s[Damage.FLAT] > 1
     # History begins with the first second after a loss, since the last lost one is flat.
     restarts, kept.was_lost = is_off | is_lost | (kept.was_lost + polarity.has_turned > 0), is_lost
 
     # Steps repeat as faithfully as beats do, so in movement the beats must also give the heart's rate.
-    are_not_steps = ~is_moving | ((by_count > SURE) & (count.probability > _SURE_BEATS))
+    are_not_steps = ~is_moving | ((by_count > _SURE_COUNT) & (count.probability > SURE_BEATS))
     are_beats = (count.recent_probability > _REPORTED_PROBABILITY) & are_not_steps
     are_beats = are_beats & has_pulse & (count.covered_s > 0)
     is_reported = beats.is_found * are_beats
@@ -136,54 +145,3 @@ def judge_pulse(
         "quality": np.stack([np.zeros(()), quality]),
         "beats_s": np.where(is_reported > 0, beats.time_s, np.nan),
     }
-
-
-def _evidence(
-    memory: Memory,
-    signal: Signal,
-    polarity: Polarity,
-    count: Count,
-    estimate: Estimate,
-    colour_contrast: Array,
-) -> Array:
-    """What the judge is told, each roughly within 3 of zero."""
-    kept = memory.part("evidence", means=len(_MEMORIES_S), sure_bpm=(), sure_age_s=())
-    mismatch = np.log(count.bpm / estimate.bpm)
-    agreement = np.exp(-20 * abs(mismatch))
-    followed = np.stack([sigmoid(estimate.pulse_logit), agreement, count.probability, estimate.confidence])
-    kept.means = kept.means + (followed - kept.means) / np.minimum(signal.age_s, _MEMORIES_S)
-    # A leap from the last rate that the beats were sure of is how steps look when they drown the pulse.
-    is_sure = (count.least_probability > _SURE_BEATS) & (count.covered_s > RATE_WINDOW_S / 2)
-    kept.update(is_sure | (kept.sure_bpm <= 0), sure_bpm=count.bpm)
-    kept.sure_age_s = np.minimum(kept.sure_age_s + 1, 90) * ~is_sure
-    positives = [
-        count.bpm / 80,
-        estimate.bpm / 80,
-        1.01 - count.probability,
-        1.01 - count.least_probability,
-        1.01 - count.recent_probability,
-        1.01 - estimate.confidence,
-        count.doubt + 0.03,
-        count.error_s + 1e-3,
-        count.spread + 0.003,
-        count.longest,
-        count.shortest + 0.1,
-        np.minimum(count.silence, 5) + 0.1,
-        abs(mismatch) + 0.005,
-        abs(np.log(estimate.bpm / kept.sure_bpm)) + 0.03,
-        pick(estimate.near, count.bpm - RATES_BPM[0]) + 1e-3,
-        kept.sure_age_s + 1,
-        colour_contrast + 0.02,
-    ]
-    others = [
-        np.clip(mismatch, -1.5, 1.5),
-        count.covered_s / 4,
-        np.minimum(signal.age_s, 16) / 8,
-        estimate.pulse_logit / 4,
-        polarity.agreement / 4,
-        3 * movement_level(signal.movement_g),
-    ]
-    damaged_s = np.minimum(signal.damaged_s.sum(-1), 2)
-    return np.concatenate(
-        [np.log(np.stack(positives)), np.stack(others), 2 * kept.means, count.pulse_logits / 4, damaged_s]
-    )

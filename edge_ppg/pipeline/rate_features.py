@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edge_ppg.channels import GREEN_CHANNELS, OPTICAL_CHANNELS
-from edge_ppg.pipeline.arrays import FAR, TINY, Array, Memory, pick
+from edge_ppg.channels import GREEN_CHANNELS
+from edge_ppg.pipeline.arrays import TINY, Array, Memory, pick
 from edge_ppg.pipeline.front_end import (
     RATE_WINDOW_S,
     STILL_G,
@@ -15,6 +15,7 @@ from edge_ppg.pipeline.front_end import (
 )
 from edge_ppg.pipeline.motion_canceller import cancel_motion
 from edge_ppg.pipeline.rate_belief import BIN_BPM, CANDIDATES_BPM, NO_BELIEF
+from edge_ppg.pipeline.wave_traits import wave_traits
 
 # Each spectrum, and the multiples of a candidate rate at which it is read.
 _SPECTRA = {
@@ -38,7 +39,6 @@ _LEVEL_MEMORY_S = 30.0
 _SIZE_CHANGE_DECADES = 1.5  # its history is dragged along beyond this, so a wild start is soon forgotten
 _SLICES = 20
 _GREENS = len(GREEN_CHANNELS)  # the first rows, and the only ones that are ever mixed
-_COLOURS = [OPTICAL_CHANNELS.index(name) for name in ("green", "red", "ir")]
 _NOTHING_LEARNT = np.zeros_like(NO_BELIEF)
 
 
@@ -106,18 +106,7 @@ def rate_evidence(
 ) -> dict[str, Array]:
     """The features beside the network's own last belief."""
     evidence = np.concatenate([rate_features(memory, window, signal), (learnt + NO_BELIEF).T], -1)
-    return {"rate_evidence": evidence, "colour_contrast": _colour_contrast(window)}
-
-
-def _colour_contrast(window: Window) -> Array:
-    """The log of the largest over the smallest relative swing, up to 1, which it also is for a single colour.
-
-    Blood absorbs each colour differently, while a lamp or a shaken sensor swings them all alike.
-    """
-    swings = (np.sqrt((window.optical * window.optical).sum(-1)) * window.per_level).take(_COLOURS)
-    is_lit = swings > TINY
-    contrast = np.log((swings.max() + TINY) / (swings + FAR * ~is_lit).min())
-    return np.where(is_lit.sum() > 1, np.minimum(contrast, 1), 1)
+    return {"rate_evidence": evidence, "traits": wave_traits(window)}
 
 
 def rate_features(memory: Memory, window: Window, signal: Signal) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.accuracy import belief, peers, records, tables
+from benchmarks.accuracy import belief, hard_cases, peers, records, tables
 from benchmarks.accuracy.scoring import score_rates
 
 
@@ -37,6 +37,14 @@ def test_bami(data_dir):
     error_bpm, shown, _ = mean_score(records.bami(data_dir))
     assert error_bpm <= 1.5
     assert shown >= 0.9
+
+
+def test_real_wrists_seldom_show_a_wrong_rate(data_dir):
+    """Most of the exercise drowns the pulse, and GalaxyPPG's P04 runs with no accelerometer."""
+    galaxy, _, exercise, *_, without_axes, _ = hard_cases.wrists(data_dir, None)
+    wrong = [percent(row["shown and over 10 bpm off"]) for row in (galaxy, exercise, without_axes)]
+    assert np.all(np.less_equal(wrong, [0.6, 2, 2]))
+    assert percent(galaxy["shown"]) > 70
 
 
 def test_galaxy_is_no_worse_than_the_watch(data_dir):

@@ -6,19 +6,20 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage, signal
 
-from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS, MIN_RATE_HZ, OPTICAL_CHANNELS
+from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
 from edge_ppg.simulation import Gait, Gestures, PulseShape, Scenario, Simulation, simulate
 from edge_ppg.simulation.motion import make_motion
-from edge_ppg.simulation.noise import band_noise, drift
-from edge_ppg.training.beats.impostors import impostor, interference, shared_flicker
+from edge_ppg.simulation.noise import band_noise, drift, log_uniform
+from edge_ppg.training.beats.impostors import impostor, interference
 from edge_ppg.training.beats.marks import MASK_RATE_HZ, Marked
-from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
+from edge_ppg.training.heart_rate.scenarios import random_scenario
 from edge_ppg.training.heart_rate.sensor_faults import degrade
 
 Sources = Mapping[str, Sequence[Marked]]
 
 _SHARES = {"challenge-2015": 0.27, "galaxyppg-aligned": 0.16, "wrist-exercise": 0.06, "stress-exercise": 0.1}
 _OWN_SHARE = 0.5
+_SLOWEST_CUT_HZ = 20
 _ARTEFACT_SOURCE = "stress-exercise"
 _LEAST_ARTEFACT = 2.5  # times the size of its own wearer's pulse, which is in it too
 
@@ -30,7 +31,7 @@ def random_clip(rng: np.random.Generator, sources: Sources, duration_s: int) -> 
     if choice < len(shares):
         recordings = list(sources.values())[choice]
         lengths = np.array([len(recording.is_marked) for recording in recordings])
-        clip = _cut(rng, recordings[rng.choice(len(recordings), p=lengths / lengths.sum())], duration_s)
+        clip = cut(rng, recordings[rng.choice(len(recordings), p=lengths / lengths.sum())], duration_s)
         is_degraded = rng.random() < 0.25
         if rng.random() < 0.35:
             _disturb(rng, clip)
@@ -39,7 +40,7 @@ def random_clip(rng: np.random.Generator, sources: Sources, duration_s: int) -> 
     if _ARTEFACT_SOURCE in sources and rng.random() < 0.12:
         _add_real_artefact(rng, clip, sources[_ARTEFACT_SOURCE])
 
-    optical = clip.samples[:, : sum(name in OPTICAL_CHANNELS for name in clip.channels)]
+    optical = clip.optical
     has_pulse = np.ones(len(optical), bool)
     if np.isfinite(optical).all():
         if rng.random() < 0.06:
@@ -53,62 +54,24 @@ def random_clip(rng: np.random.Generator, sources: Sources, duration_s: int) -> 
     if rng.random() < 0.06:  # a radio that loses a packet now and then
         for start in rng.integers(len(optical), size=rng.integers(2, 12)):
             clip.samples[start : start + round(rng.uniform(0.05, 0.4) * clip.rate_hz)] = np.nan
-    at = np.arange(len(clip.has_pulse)) * clip.rate_hz / MASK_RATE_HZ
-    return replace(clip, has_pulse=clip.has_pulse & has_pulse.take(at.astype(int), mode="clip"))
-
-
-def coloured_clip(rng: np.random.Generator, duration_s: int) -> Marked:
-    """A band with several colours, on a wrist or left under a lamp."""
-    colours = [("red", "ir"), ("green", "red", "ir")][rng.integers(2)]
-    scenario = random_scenario(rng, duration_s)
-    axes = [name for name in scenario.channels if name in ACCELERATION_CHANNELS]
-    # Near 80%, a pulse is the same share of red and of infrared, as a lamp's flicker is.
-    spo2_pct = rng.uniform(76, 84) if rng.random() < 0.4 else 100 - log_uniform(rng, 1, 30)
-    scenario = replace(scenario, channels=(*colours, *axes), spo2_pct=spo2_pct)
-    if (is_lamp := rng.random() < 0.25) or rng.random() < 0.5:
-        scenario = replace(scenario, movements=(), noise_to_pulse=log_uniform(rng, 0.003, 0.3))
-    clip = _marked_simulation(simulate(scenario, rng))
-    if is_lamp:
-        shared_flicker(rng, clip.samples[:, : len(colours)], clip.rate_hz)
-    return replace(clip, has_pulse=clip.has_pulse & (not is_lamp))
-
-
-def extreme_clip(rng: np.random.Generator, duration_s: int) -> Marked:
-    """A clean heart at either end of the range, or one that pauses, which `random_clip` seldom gives."""
-    scenario = _odd_heart(rng, random_scenario(rng, duration_s))
-    low_bpm, high_bpm, pauses = [(18, 36, 0.0), (200, 320, 0.0), (45, 120, 0.08)][rng.integers(3)]
-    plain = replace(scenario, fibrillation=False, ectopic_every=0, ectopic_fraction=0.0)
-    scenario = replace(plain, heart_rate_bpm=rng.uniform(low_bpm, high_bpm), pause_fraction=pauses)
-    return _marked_simulation(simulate(scenario, rng))
-
-
-def faint_clip(rng: np.random.Generator, duration_s: int) -> Marked:
-    """A resting pulse in so much sensor noise that only its spectrum shows it, as a poor camera gives."""
-    scenario = replace(
-        random_scenario(rng, duration_s),
-        rate_hz=float(rng.choice((25, 30, 50))),
-        channels=("green", "red")[: rng.integers(1, 3)],
-        heart_rate_bpm=log_uniform(rng, 42, 110),
-        noise_to_pulse=log_uniform(rng, 0.5, 3),
-        movements=(),
-    )
-    return _marked_simulation(simulate(scenario, rng))
+    return clip.with_pulse_only(has_pulse)
 
 
 def _simulated(rng: np.random.Generator, duration_s: int) -> Marked:
     scenario = random_scenario(rng, duration_s)
     if rng.random() < 0.07:
         return _generated(rng, scenario.rate_hz, duration_s)
-    return _marked_simulation(simulate(_odd_heart(rng, scenario) if rng.random() < 0.45 else scenario, rng))
+    return marked_simulation(simulate(odd_heart(rng, scenario) if rng.random() < 0.45 else scenario, rng))
 
 
-def _marked_simulation(band: Simulation) -> Marked:
+def marked_simulation(band: Simulation) -> Marked:
+    """Its truth as marks."""
     at = np.arange(0, len(band.samples), band.rate_hz / MASK_RATE_HZ).astype(int)
     masks = np.ones(len(at), bool), band.on_wrist[at]
     return Marked(band.rate_hz, band.channels, band.samples, -1.0, band.upstrokes_s, band.upstrokes_s, *masks)
 
 
-def _odd_heart(rng: np.random.Generator, scenario: Scenario) -> Scenario:
+def odd_heart(rng: np.random.Generator, scenario: Scenario) -> Scenario:
     """A fairly clean pulse of any rate, rhythm and shape."""
 
     def any_bpm() -> float:
@@ -160,14 +123,14 @@ def _generated(rng: np.random.Generator, rate_hz: float, duration_s: int, *, is_
     )
 
 
-def _cut(rng: np.random.Generator, whole: Marked, duration_s: int) -> Marked:
+def cut(
+    rng: np.random.Generator, whole: Marked, duration_s: int, axes_share: float = 0.6, rate_hz: float = 0
+) -> Marked:
     """A stretch at another speed and sample rate. A short recording is followed by lost samples."""
     speed = log_uniform(rng, 0.74, 1.35) if rng.random() < 0.7 else 1.0
-    rate_hz = float(min(rng.choice((25, 50)), max(MIN_RATE_HZ, round(whole.rate_hz * speed))))
+    rate_hz = rate_hz or float(min(rng.choice((25, 50)), max(_SLOWEST_CUT_HZ, round(whole.rate_hz * speed))))
     start_s = rng.uniform(0, max(0, len(whole.is_marked) / MASK_RATE_HZ - speed * duration_s - 1))
-    columns = (
-        len(whole.channels) if rng.random() < 0.6 else sum(n in OPTICAL_CHANNELS for n in whole.channels)
-    )
+    columns = len(whole.channels) if rng.random() < axes_share else whole.optical.shape[1]
     first = int(start_s * whole.rate_hz)
     start_s, part = (
         first / whole.rate_hz,

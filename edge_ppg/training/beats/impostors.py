@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from edge_ppg.training.heart_rate.scenarios import log_uniform
+from edge_ppg.simulation.noise import log_uniform
 
 
 def impostor(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_pulse: np.ndarray) -> None:
     """Replace the pulse by an aliased lamp or a machine's shaking, and clear `has_pulse` there.
 
     Both are as steady as a clock and the same backwards. A paced heart is only the first of these.
-    A plain sine is left out: in one colour, nothing tells it from a pulse that a user has generated.
+    A plain sine is left to the judge, which can tell a lamp's from one that a user has generated.
     """
     start = 0 if rng.random() < 0.7 else int(rng.integers(len(optical) - 2))
     angle = _angle(rng, len(optical) - start, rate_hz, log_uniform(rng, 0.3, 3.8))
@@ -21,18 +21,6 @@ def impostor(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_
     size = _size(optical, rate_hz) * log_uniform(rng, 0.1, 10) * rng.choice((-1, 1))
     optical[start:] = optical[start] + size * (wave[:, None] + noise)
     has_pulse[start:] = False
-
-
-def shared_flicker(rng: np.random.Generator, optical: np.ndarray, rate_hz: float) -> None:
-    """Replace the pulse in raw counts by a swing that is the same share of every colour's level."""
-    angle = _angle(rng, len(optical), rate_hz, log_uniform(rng, 0.3, 8))
-    wave = 2 * abs(np.cos(angle / 2)) if rng.random() < 0.3 else np.cos(angle)
-    wave += rng.choice((0, 0.4)) * rng.random() * np.cos(2 * angle + rng.uniform(0, 7))
-    noise = log_uniform(rng, 1e-3, 0.3) * rng.standard_normal(optical.shape)
-    depths = log_uniform(rng, 5e-4, 0.2) * np.exp(
-        log_uniform(rng, 1e-3, 0.04) * rng.standard_normal(optical.shape[1])
-    )
-    optical[:] = optical.mean(axis=0) * (1 + depths * (wave[:, None] + noise))
 
 
 def interference(rng: np.random.Generator, optical: np.ndarray, rate_hz: float) -> None:

@@ -15,23 +15,38 @@ from edge_ppg.pipeline.front_end import RATE_WINDOW_S
 from edge_ppg.pipeline.wiring import BEATS
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
-from edge_ppg.training.beats.clips import Sources, coloured_clip, extreme_clip, faint_clip, random_clip
+from edge_ppg.training.beats.clips import Sources, random_clip
 from edge_ppg.training.beats.marks import MASK_RATE_HZ, Marked
-from edge_ppg.training.beats.recordings import marked_sources
 from edge_ppg.training.beats.settings import HELD_OUT, JudgeSettings
+from edge_ppg.training.beats.special_clips import (
+    coloured_clip,
+    extreme_clip,
+    faint_clip,
+    tone_clip,
+    unworn_clip,
+)
+from edge_ppg.training.heart_rate.wrists import TAUGHT, rated_clip, rated_sources
 from edge_ppg.training.weights import JUDGE, save_weights
 
 _CLIP_S = 90
-_COLOURED_SHARE, _FAINT_SHARE, _EXTREME_SHARE = 0.13, 0.06, 0.06
-_WIDTHS = (48, 24, 4)
+_SPECIAL_SHARES = {
+    coloured_clip: 0.1,
+    faint_clip: 0.035,
+    extreme_clip: 0.04,
+    unworn_clip: 0.07,
+    tone_clip: 0.03,
+}
+_RATED_SHARE = 0.6  # of the rest
+_WIDTHS = (64, 24, 4)
 _RIGHT_BPM, _RIGHT_SHARE = 7.0, 0.06
-_EPOCHS, _BATCH_SIZE = 8, 512
+_EPOCHS, _BATCH_SIZE = 20, 512
+_NOISE = 0.3  # of each figure's spread. Without it, the judge is surer of new people than it should be
 
 
 def train(folder: Path, settings: JudgeSettings, data: Path | None, bundle: Bundle) -> None:
     """On what the bundle's int8 networks make of new clips, of the people that they learnt from."""
     held_out = bundle.descriptions[BEATS]["training"].get("settings", {}).get("held_out", HELD_OUT)
-    sources = marked_sources(data, held_out) if data else {}
+    sources = rated_sources(data, held_out, bundle) if data else {}
     draws = (np.random.default_rng((settings.seed, index, 1)) for index in range(settings.clips))
     clips = (_any_clip(rng, sources) for rng in draws)
     keras.utils.set_random_seed(settings.seed)
@@ -63,7 +78,14 @@ def fit_judge(evidence: np.ndarray, answers: np.ndarray) -> keras.Model:
     """Dense layers that take the evidence as it is."""
     mean, spread = evidence.mean(axis=0), evidence.std(axis=0) + 0.05
     hidden = [keras.layers.Dense(width, "relu") for width in _WIDTHS[:-1]]
-    network = keras.Sequential([keras.Input(mean.shape), *hidden, keras.layers.Dense(_WIDTHS[-1])])
+    network = keras.Sequential(
+        [
+            keras.Input(mean.shape),
+            keras.layers.GaussianNoise(_NOISE),
+            *hidden,
+            keras.layers.Dense(_WIDTHS[-1]),
+        ]
+    )
 
     def loss(truth: Any, logits: Any) -> Any:
         return ops.mean(
@@ -81,11 +103,12 @@ def fit_judge(evidence: np.ndarray, answers: np.ndarray) -> keras.Model:
 
 
 def _any_clip(rng: np.random.Generator, sources: Sources) -> Marked:
-    if (kind := rng.random()) < _COLOURED_SHARE:
-        return coloured_clip(rng, _CLIP_S)
-    if kind < _COLOURED_SHARE + _FAINT_SHARE:
-        return faint_clip(rng, _CLIP_S)
-    return extreme_clip(rng, _CLIP_S) if kind > 1 - _EXTREME_SHARE else random_clip(rng, sources, _CLIP_S)
+    kind = int(np.searchsorted(np.cumsum(list(_SPECIAL_SHARES.values())), rng.random()))
+    if kind < len(_SPECIAL_SHARES):
+        return list(_SPECIAL_SHARES)[kind](rng, _CLIP_S)
+    if rng.random() < _RATED_SHARE:
+        return rated_clip(rng, sources, _CLIP_S)
+    return random_clip(rng, {name: each for name, each in sources.items() if name != TAUGHT}, _CLIP_S)
 
 
 def _answers(clip: Marked, rates_bpm: np.ndarray) -> np.ndarray:
@@ -96,17 +119,13 @@ def _answers(clip: Marked, rates_bpm: np.ndarray) -> np.ndarray:
         return ndimage.uniform_filter1d(each, seconds, mode="nearest", origin=(seconds - 1) // 2)
 
     has_pulse = share_of_last(clip.has_pulse, 2) > 0.3
-    is_right, count_is_closer = np.full(rates_bpm.shape, np.nan), np.full(len(end_s), np.nan)
-    # A device's own beats are marked only where they are easy, so they would teach it to be sure.
-    if np.isfinite(clip.reference_s).sum() > 2:
-        edges_s = np.array([np.maximum(end_s - RATE_WINDOW_S, 0), end_s])
-        beats = np.interp(edges_s, clip.upstrokes_s, np.arange(len(clip.upstrokes_s)))
-        true_bpm = 60 * np.diff(beats, axis=0).T / np.diff(edges_s, axis=0).T
-        errors_bpm = abs(rates_bpm - true_bpm)
-        is_right = 1.0 * (errors_bpm < np.maximum(_RIGHT_BPM, _RIGHT_SHARE * true_bpm))
-        is_right[share_of_last(clip.is_marked, RATE_WINDOW_S) < 0.99] = np.nan
-        count_is_closer = np.where(
-            is_right.min(axis=1) * has_pulse > 0, errors_bpm[:, 0] < errors_bpm[:, 1], np.nan
-        )
+    true_bpm = clip.rates_bpm(RATE_WINDOW_S)[: len(end_s), None]
+    errors_bpm = abs(rates_bpm - true_bpm)
+    is_right = np.where(
+        np.isnan(true_bpm), np.nan, errors_bpm < np.maximum(_RIGHT_BPM, _RIGHT_SHARE * true_bpm)
+    )
+    count_is_closer = np.where(
+        is_right.min(axis=1) * has_pulse > 0, errors_bpm[:, 0] < errors_bpm[:, 1], np.nan
+    )
     is_right[~has_pulse] = 0
     return np.column_stack([is_right, has_pulse, count_is_closer])

@@ -4,11 +4,13 @@ The marks are model-labelled: this code places them, and nobody has checked them
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage, signal
+
+from edge_ppg.channels import OPTICAL_CHANNELS
 
 MASK_RATE_HZ = 10
 
@@ -36,6 +38,37 @@ class Marked:
     """At `MASK_RATE_HZ`: whether every beat there has its mark."""
     has_pulse: np.ndarray
     """Likewise: whether a heart is under the sensor, however well hidden."""
+
+    @property
+    def optical(self) -> np.ndarray:
+        """A view of those columns."""
+        return self.samples[:, : sum(name in OPTICAL_CHANNELS for name in self.channels)]
+
+    @property
+    def axes(self) -> np.ndarray:
+        """A view of the others."""
+        return self.samples[:, self.optical.shape[1] :]
+
+    def without_axes(self) -> "Marked":
+        return replace(self, channels=self.channels[: self.optical.shape[1]], samples=self.optical)
+
+    def with_pulse_only(self, where: np.ndarray) -> "Marked":
+        """`where` has a value for each sample."""
+        at = np.arange(len(self.has_pulse)) * self.rate_hz / MASK_RATE_HZ
+        return replace(self, has_pulse=self.has_pulse & where.take(at.astype(int), mode="clip"))
+
+    def rates_bpm(self, window_s: int) -> np.ndarray:
+        """Over the window that ends at each second. NaN unless a reference has marked all of it."""
+        end_s = np.arange(1, len(self.is_marked) // MASK_RATE_HZ + 1)
+        # A device's own beats are marked only where they are easy, so they would teach a network to be sure.
+        if np.isfinite(self.reference_s).sum() < 3:
+            return np.full(len(end_s), np.nan)
+        edges_s = np.array([np.maximum(end_s - window_s, 0), np.maximum(end_s, window_s // 2)])
+        beats = np.interp(edges_s, self.upstrokes_s, np.arange(len(self.upstrokes_s)))
+        unmarked = np.append(0, np.cumsum(~self.is_marked)).take(edges_s * MASK_RATE_HZ, mode="clip")
+        return np.where(
+            unmarked[1] > unmarked[0], np.nan, 60 * (beats[1] - beats[0]) / np.ptp(edges_s, axis=0)
+        )
 
 
 def marked(

@@ -10,11 +10,11 @@ from edge_ppg.io.source import SampleSource
 from edge_ppg.simulation import Gestures
 from edge_ppg.simulation.heart import Rhythm, blood_volume
 from edge_ppg.simulation.motion import make_motion
-from edge_ppg.simulation.noise import band_noise
+from edge_ppg.simulation.noise import band_noise, log_uniform
 from edge_ppg.training.beats.recordings import wrist_recordings
 from edge_ppg.training.breathing.simulated import RATE_HZ, simulate_breather
 from edge_ppg.training.corpus import Recording, in_memory, open_corpus
-from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
+from edge_ppg.training.heart_rate.scenarios import random_scenario
 from edge_ppg.training.heart_rate.sensor_faults import degrade
 
 BREATHERS = "simulated"

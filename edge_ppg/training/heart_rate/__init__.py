@@ -1,1 +1,1 @@
-"""The heart-rate recipe: simulated episodes, the network and its training."""
+"""The heart-rate recipe: episodes of known rate, the network and its training."""

@@ -1,6 +1,6 @@
-"""Training episodes: simulated recordings passed through the same front end as live samples."""
+"""Training episodes: recordings of known rate, passed through the same front end as live samples."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +14,11 @@ from edge_ppg.pipeline.front_end import RATE_WINDOW_S, STILL_G
 from edge_ppg.pipeline.rate_belief import CANDIDATES_BPM, RATES_BPM
 from edge_ppg.pipeline.rate_features import FEATURE_COUNT, rate_features
 from edge_ppg.simulation import simulate
+from edge_ppg.training.beats.clips import Sources
 from edge_ppg.training.front_end import front_end_seconds
 from edge_ppg.training.heart_rate.scenarios import random_scenario
 from edge_ppg.training.heart_rate.sensor_faults import degrade
+from edge_ppg.training.heart_rate.wrists import rated_clip
 
 EPISODE_S = 120
 FEATURE_STEPS = 255
@@ -28,13 +30,14 @@ class Episode(NamedTuple):
 
     features: np.ndarray
     rate_bpm: np.ndarray
+    """NaN where it is not known."""
     has_pulse: np.ndarray
     """False where no rate should be given."""
     feels_no_movement: np.ndarray
 
 
 def make_episode(seed: tuple[int, ...], design: Design) -> Episode:
-    """The episode that belongs to a seed."""
+    """The simulated episode that belongs to a seed."""
     rng = np.random.default_rng(seed)
     recording = simulate(random_scenario(rng, EPISODE_S), rng)
     has_pulse = recording.on_wrist.copy()
@@ -43,6 +46,13 @@ def make_episode(seed: tuple[int, ...], design: Design) -> Episode:
     rate_bpm = recording.heart_rate_bpm(np.maximum(np.arange(1, EPISODE_S + 1), 4), RATE_WINDOW_S)
     seconds = front_end_seconds(recording.rate_hz, recording.channels, recording.samples, design)
     return episode_of(seconds, rate_bpm, has_pulse)
+
+
+def rated_episode(seed: tuple[int, ...], design: Design, sources: Sources) -> Episode:
+    """The same from real wrists too, and from all else that the beat network learns from."""
+    clip = rated_clip(np.random.default_rng(seed), sources, EPISODE_S)
+    seconds = front_end_seconds(clip.rate_hz, clip.channels, clip.samples, design)
+    return episode_of(seconds, clip.rates_bpm(RATE_WINDOW_S), clip.has_pulse)
 
 
 def episode_of(seconds: Iterable[dict[str, Array]], rate_bpm: np.ndarray, has_pulse: np.ndarray) -> Episode:
@@ -66,7 +76,7 @@ def episode_of(seconds: Iterable[dict[str, Array]], rate_bpm: np.ndarray, has_pu
     )
 
 
-def episode_store(path: Path, count: int, seed: int, design: Design) -> Episode:
+def episode_store(path: Path, count: int, make: Callable[[int], Episode]) -> Episode:
     """`count` episodes, stacked along a first axis and mapped from disk. An interrupted build goes on."""
     record = np.dtype(
         [
@@ -80,8 +90,8 @@ def episode_store(path: Path, count: int, seed: int, design: Design) -> Episode:
     )
     store = np.lib.format.open_memmap(path, "r+" if path.exists() else "w+", record, (count,))
     missing = np.flatnonzero(~store["is_written"]).tolist()
-    for index in tqdm(missing, "simulating", total=count, initial=count - len(missing), unit="episode"):
-        store[index] = (*make_episode((seed, index), design), True)
+    for index in tqdm(missing, "making episodes", total=count, initial=count - len(missing), unit="episode"):
+        store[index] = (*make(index), True)
     return Episode(*(np.asarray(store[name]) for name in Episode._fields))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_ppg.channels import ACCELERATION_CHANNELS, GREEN_CHANNELS
 from edge_ppg.simulation import Gait, Gestures, PulseShape, Scenario
-from edge_ppg.simulation.noise import drift
+from edge_ppg.simulation.noise import drift, log_uniform
 from edge_ppg.simulation.scenario import course_at
 
 # Per activity: its share of the time, and the range of the heart's reserve that it uses.
@@ -21,11 +21,6 @@ _ACTIVITIES = {
 }
 # Per rhythmic activity: the ranges of strides a minute and of acceleration in g.
 _GAITS = {"walk": ((42, 68), (0.08, 0.6)), "run": ((66, 98), (0.5, 2.2)), "other": ((22, 130), (0.05, 1.5))}
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    """A draw whose logarithm is uniform."""
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def random_scenario(rng: np.random.Generator, duration_s: int) -> Scenario:

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from edge_ppg.simulation.noise import band_noise, drift
-from edge_ppg.training.heart_rate.scenarios import log_uniform
+from edge_ppg.simulation.noise import band_noise, drift, log_uniform
 
 
 def degrade(rng: np.random.Generator, optical: np.ndarray, rate_hz: float, has_pulse: np.ndarray) -> None:

@@ -15,11 +15,11 @@ from edge_ppg.errors import InputError
 from edge_ppg.io.files import open_file
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
 from edge_ppg.simulation.motion import make_motion
-from edge_ppg.simulation.noise import band_noise, drift
+from edge_ppg.simulation.noise import band_noise, drift, log_uniform
 from edge_ppg.training.beats.recordings import wrist_recordings
 from edge_ppg.training.beats.settings import HELD_OUT
 from edge_ppg.training.corpus import BIDMC_RATE_HZ, HB_PPG_DUPLICATES
-from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
+from edge_ppg.training.heart_rate.scenarios import random_scenario
 
 RATE_HZ = 100
 _SIMULATED_S = 60

@@ -15,8 +15,8 @@ from edge_ppg.calibration.labelled import Labelled
 from edge_ppg.channels import ACCELERATION_CHANNELS, OPTICAL_CHANNELS
 from edge_ppg.pipeline.oximetry.window import RED_IR
 from edge_ppg.simulation import Gait, Gestures, Scenario, simulate
-from edge_ppg.simulation.noise import band_noise, drift
-from edge_ppg.training.heart_rate.scenarios import log_uniform, random_scenario
+from edge_ppg.simulation.noise import band_noise, drift, log_uniform
+from edge_ppg.training.heart_rate.scenarios import random_scenario
 from edge_ppg.training.spo2.material import (
     RATE_HZ,
     Material,

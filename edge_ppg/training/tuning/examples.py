@@ -7,10 +7,10 @@ from edge_ppg.channels import ACCELERATION_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, O
 from edge_ppg.pipeline.design import Design
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
+from edge_ppg.simulation.noise import log_uniform
 from edge_ppg.training.beats.marks import Marked, marked
 from edge_ppg.training.front_end import front_end_seconds
 from edge_ppg.training.heart_rate.episodes import EPISODE_S, Episode, episode_of
-from edge_ppg.training.heart_rate.scenarios import log_uniform
 
 _PEAK_AFTER_R_S = 0.55  # where an R peak would be, which is what the marks look for
 _LEAST_KNOWN_SHARE = 0.7
