@@ -20,7 +20,7 @@ from edge_ppg.pipeline.repair import Damage
 from edge_ppg.reading import Reason
 
 MIN_BPM, MAX_BPM = 30.0, 220.0
-SURE, SURE_WITH_AXES = 0.92, 0.7
+SURE, SURE_WITH_AXES = 0.93, 0.72
 """A rate is shown from this probability of being right. With no accelerometer, real steps fool it more."""
 
 _BLENDED_BPM = 5.0
@@ -29,6 +29,7 @@ _RANGE_MARGIN_BPM = 2.0
 _MOST_MISSING_S = 2.0
 _OFF_PROBABILITY = 0.05  # in movement, which hides a pulse that is there
 _OFF_S = 2
+_PLAIN_PULSE = 0.98
 _NOTICING_S = 2  # a pulse has been back this long when it is first seen
 _REPORTED_PROBABILITY, _SURE_COUNT = 0.65, 0.8
 _LEAST_CONFIDENCE = 0.5
@@ -87,6 +88,8 @@ def judge_pulse(
     chance = np.maximum(by_count, by_spectrum * is_credible)
     has_axes = signal.movement_g > 0
     is_sure = chance > np.where(has_axes, SURE_WITH_AXES, SURE)
+    # A pulse on a still arm leaves no doubt that there is one, but a lamp or a machine does.
+    is_sure = is_sure & (~has_axes | is_moving | (pulse_probability > _PLAIN_PULSE))
     has_pulse = is_sure | (pulse_probability > 0.5)
     # Steps fool the judge for a second or two, where a new rhythm goes on.
     kept.sure_s = np.minimum(kept.sure_s + 1, _LEAP_S) * is_sure

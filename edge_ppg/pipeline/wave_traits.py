@@ -6,6 +6,8 @@ from edge_ppg.channels import OPTICAL_CHANNELS
 from edge_ppg.pipeline.arrays import FAR, TINY, Array
 from edge_ppg.pipeline.front_end import WINDOW_LENGTH, Window
 
+TRAIT_COUNT = 8
+
 _COLOURS = [OPTICAL_CHANNELS.index(name) for name in ("green", "red", "ir")]
 _HALF = WINDOW_LENGTH // 2  # the filters have settled there by the first reading
 _LARGEST_SWING = 0.5  # of its level, for light. More is a filtered or a generated signal

@@ -145,10 +145,8 @@ class Bundle:
         whole = replace(
             self, filters=shipped.filters, stages=shipped.stages, layouts=shipped.layouts, judge=shipped.judge
         )
-        added = BEATS, RATIO_JUDGE
-        return whole.with_networks(
-            *({name: each[name] for name in added} for each in (shipped.flatbuffers, shipped.descriptions))
-        )
+        added = {name: shipped.flatbuffers[name] for name in (BEATS, RATIO_JUDGE)}
+        return whole.with_networks(added, {name: shipped.descriptions[name] for name in added})
 
 
 def unloadable(name: str, error: Exception) -> BundleError:

@@ -71,7 +71,7 @@ def test_a_terminal_shows_the_main_columns_and_the_causes(recording, tmp_path):
     assert "[red]bad.csv: has no rows of samples" in terminal.text
 
 
-@pytest.mark.parametrize(("options", "cause"), [([], "holds no recordings"), (["--rate", 5], "from 20 to")])
+@pytest.mark.parametrize(("options", "cause"), [([], "holds no recordings"), (["--rate", 5], "from 10 to")])
 def test_a_mistake_is_one_error_and_no_table(tmp_path, options, cause):
     result = edge_ppg("run", tmp_path, *options)
     assert (result.returncode, result.stdout) == (1, "")

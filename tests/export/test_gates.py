@@ -69,7 +69,7 @@ def test_a_model_without_a_signature_is_refused():
 
 
 def test_a_model_that_cannot_run_is_refused():
-    editor = GraphEditor(SHIPPED["breathing"])
+    editor = GraphEditor(SHIPPED["heart_rate"])
     editor.tensors[editor.operators("RESHAPE")[0].inputs[0]].shape = [1, 7, 5]
     with pytest.raises(ExportError, match="does not run"):
         check_model("mine", editor.flatbuffer())

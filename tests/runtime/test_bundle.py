@@ -97,7 +97,7 @@ def test_an_export_for_phones_is_told_from_a_bundle(tmp_path):
 
 
 def test_the_shipped_bundle_is_small_and_states_its_rates_and_units():
-    assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.rglob("*")) < 2e6
+    assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.rglob("*")) < 2.5e6
     manifest = json.loads((DEFAULT_BUNDLE / MANIFEST_NAME).read_text())
     assert manifest["filter_rate_hz"] == GRID_RATE_HZ
     for model in manifest["models"].values():

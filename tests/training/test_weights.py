@@ -17,7 +17,7 @@ from edge_ppg.training.weights import load_weights, save_weights
     ],
 )
 def test_damaged_weights_are_refused(tmp_path, value, file, content):
-    network = SimpleNamespace(get_weights=lambda: [np.array([value])], set_weights=list)
+    network = SimpleNamespace(get_weights=lambda: [np.array([value])], set_weights=list, weights=[np.ones(1)])
     save_weights(tmp_path, "mine", network, {}, {})
     (tmp_path / file).write_bytes(content)
     with pytest.raises(InputError, match="no usable mine weights"):

@@ -24,6 +24,7 @@ SURE = 0.9
 _LEAST_DEPTH = 0.004  # 98% of BIDMC's training windows exceed it, and a signal generator does not
 _MOST_DOUBTED_S = 12  # of the window. The heart rate's own warm-up takes seven
 _NEWEST_WEIGHT = 0.75
+_KEPT_TRUST = 0.5
 _STEADY_PER_MIN = 0.3
 _LEAD_S = 10  # how long before a rate could be shown the network starts to run
 
@@ -71,13 +72,16 @@ def time_breathing(
 
 def believe_breathing(memory: Memory, breath_logits: Array, breath_spectra: Spectra) -> dict[str, Array]:
     """Averages the network's beliefs."""
-    kept = memory.part("belief", belief=len(CANDIDATES_PER_MIN), per_min=())
+    kept = memory.part("belief", belief=len(CANDIDATES_PER_MIN), per_min=(), chance=())
     belief = softmax(breath_logits.reshape(-1))
     belief = belief + (1 - _NEWEST_WEIGHT) * (kept.belief - belief * kept.belief.sum())
     per_min, confidence = middle_rate(belief)
     swing = pick(breath_spectra.swings, per_min - CANDIDATES_PER_MIN[0] + 0.5)
     is_possible = (per_min >= MIN_PER_MIN - 0.3) & (per_min <= MAX_PER_MIN + 1)
     chance = confidence * (is_possible & (swing * breath_spectra.has_beats >= _LEAST_DEPTH))
+    # Trust returns over a few runs, because a slow wave can look like breathing for one or two.
+    kept.chance = kept.chance + (chance - kept.chance) * (1 - _KEPT_TRUST * kept.belief.sum())
+    chance = np.minimum(chance, kept.chance)
     is_steady = (chance >= SURE) & (abs(per_min - kept.per_min) < _STEADY_PER_MIN)
     kept.belief, kept.per_min = belief * breath_spectra.has_beats, per_min * (chance > 0)
     return {"breath_rate": BreathRate(np.clip(per_min, MIN_PER_MIN, MAX_PER_MIN), chance, is_steady)}

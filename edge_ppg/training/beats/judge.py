@@ -1,7 +1,8 @@
 """Fits the judge: which of the two rates is right, if either, and whether there is a pulse."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy import ndimage
 from tqdm import tqdm
 
 from edge_ppg.pipeline.front_end import RATE_WINDOW_S
+from edge_ppg.pipeline.wave_traits import TRAIT_COUNT
 from edge_ppg.pipeline.wiring import BEATS
 from edge_ppg.runtime.bundle import Bundle
 from edge_ppg.runtime.host import Host
@@ -47,10 +49,11 @@ def train(folder: Path, settings: JudgeSettings, data: Path | None, bundle: Bund
     """On what the bundle's int8 networks make of new clips, of the people that they learnt from."""
     held_out = bundle.descriptions[BEATS]["training"].get("settings", {}).get("held_out", HELD_OUT)
     sources = rated_sources(data, held_out, bundle) if data else {}
+    extra = settings.clips // 4
     draws = (np.random.default_rng((settings.seed, index, 1)) for index in range(settings.clips))
-    clips = (_any_clip(rng, sources) for rng in draws)
+    clips = chain((_any_clip(rng, sources) for rng in draws), _weak_signals(settings.seed, range(extra)))
     keras.utils.set_random_seed(settings.seed)
-    network = fit_judge(*judged_seconds(clips, settings.clips, bundle))
+    network = fit_judge(*judged_seconds(clips, settings.clips + extra, bundle))
     folder.mkdir(parents=True, exist_ok=True)
     save_weights(
         folder, JUDGE, network, {"settings": asdict(settings) | {"sources": [*sources, "simulated"]}}, {}
@@ -77,6 +80,7 @@ def judged_seconds(clips: Iterable[Marked], count: int, bundle: Bundle) -> tuple
 def fit_judge(evidence: np.ndarray, answers: np.ndarray) -> keras.Model:
     """Dense layers that take the evidence as it is."""
     mean, spread = evidence.mean(axis=0), evidence.std(axis=0) + 0.05
+    spread[-TRAIT_COUNT:] /= 5  # so that the noise leaves what sets a lamp apart
     hidden = [keras.layers.Dense(width, "relu") for width in _WIDTHS[:-1]]
     network = keras.Sequential(
         [
@@ -109,6 +113,12 @@ def _any_clip(rng: np.random.Generator, sources: Sources) -> Marked:
     if rng.random() < _RATED_SHARE:
         return rated_clip(rng, sources, _CLIP_S)
     return random_clip(rng, {name: each for name, each in sources.items() if name != TAUGHT}, _CLIP_S)
+
+
+def _weak_signals(seed: int, indices: range) -> Iterator[Marked]:
+    """More bands that nobody wears, since even one in a hundred is too many, and faint pulses beside them."""
+    for index in indices:
+        yield (unworn_clip if index % 4 else faint_clip)(np.random.default_rng((seed, index, 3)), _CLIP_S)
 
 
 def _answers(clip: Marked, rates_bpm: np.ndarray) -> np.ndarray:
