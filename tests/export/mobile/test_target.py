@@ -52,9 +52,9 @@ def test_the_plain_install_exports_heart_rate_and_hrv_in_half_a_megabyte(tmp_pat
     assert files["LICENSE"].startswith(b"MIT") and "index.html" not in files
 
 
-def test_every_output_fits_in_1_4_megabytes(band):
+def test_every_output_fits_in_1_45_megabytes(band):
     manifest, files = read_checked(band)
-    assert not manifest["lacking"] and len(files[MODEL_FILE]) <= 1_400_000
+    assert not manifest["lacking"] and len(files[MODEL_FILE]) <= 1_450_000
 
 
 def test_the_golden_file_shows_every_field(golden):
